@@ -1,0 +1,1 @@
+"""A placement simulator for parameter-server training."""

@@ -1,0 +1,1 @@
+"""Devices, ClusterSpec, hardware and transport."""

@@ -1,0 +1,1 @@
+"""The step description, and the two engines that read it."""

@@ -1,0 +1,1 @@
+"""TensorFlow code for a plan."""

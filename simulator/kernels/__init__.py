@@ -1,0 +1,1 @@
+"""Map expressions, optimizers and the input pipeline."""

@@ -1,0 +1,1 @@
+"""Variables, lookups and the bundled models."""

@@ -1,0 +1,1 @@
+"""Units, shapes, dtypes and YAML as people type them."""

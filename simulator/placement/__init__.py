@@ -1,0 +1,1 @@
+"""Shards, pins, colocation and slots around a strategy; static load; warnings."""

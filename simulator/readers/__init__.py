@@ -1,0 +1,1 @@
+"""Other tools' files to variables or a cluster."""

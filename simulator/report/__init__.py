@@ -1,0 +1,1 @@
+"""Tables, JSON, charts, the HTML page and traces."""

@@ -1,0 +1,1 @@
+"""Who gets which ps, and how to split."""
