@@ -1,0 +1,63 @@
+"""Sums over the rows of a Zipf-distributed table, without visiting every row.
+
+The hot head is summed exactly. Past it the terms change slowly, so each sum is the integral of
+its term between half-steps (the midpoint rule, read backwards), taken in log space.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Term = Callable[[Floats], Floats]
+
+_HEAD_ROWS = 1024
+_HEAD_ROWS_PER_INTERLEAVED_SHARD = 32
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
+
+
+def expected_rows(
+    ids: int, zipf: float, dedup: bool, edges: Sequence[int], interleaved: bool
+) -> tuple[float, ...]:
+    """Mean rows fetched from each shard. `edges` bound the shards; `interleaved` is `mod`."""
+    num_rows = edges[-1]
+    total = _contiguous_sums(lambda row: (row + 1) ** -zipf, [0, num_rows])[0]
+
+    def fetches(row: Floats) -> Floats:
+        chance: Floats = (row + 1) ** -zipf / total
+        if not dedup:
+            return ids * chance
+        return -np.expm1(ids * np.log1p(-np.minimum(chance, 1 - 2**-53)))
+
+    if interleaved:
+        return tuple(_interleaved_sums(fetches, num_rows, len(edges) - 1).tolist())
+    return tuple(_contiguous_sums(fetches, edges).tolist())
+
+
+def _contiguous_sums(term: Term, edges: Sequence[int]) -> Floats:
+    head_rows = min(edges[-1], _HEAD_ROWS)
+    running = np.concatenate([[0.0], np.cumsum(term(np.arange(float(head_rows))))])
+    head = np.diff(running[np.minimum(edges, head_rows)])
+    tail_edges = np.maximum(edges, head_rows) - 0.5
+    return head + _integrals(term, tail_edges[:-1], tail_edges[1:])
+
+
+def _interleaved_sums(term: Term, num_rows: int, num_shards: int) -> Floats:
+    rounds = max(_HEAD_ROWS_PER_INTERLEAVED_SHARD, _HEAD_ROWS // num_shards)
+    rows = np.arange(min(num_rows, rounds * num_shards))
+    head = np.bincount(rows % num_shards, term(rows.astype(float)), num_shards)
+    first = rounds * num_shards + np.arange(num_shards)
+    tail_rows = np.maximum(0, -((first - num_rows) // num_shards))
+    starts = first - num_shards / 2
+    sums: Floats = head + _integrals(term, starts, starts + tail_rows * num_shards) / num_shards
+    return sums
+
+
+def _integrals(term: Term, starts: Floats, stops: Floats) -> Floats:
+    half_widths = np.log1p((stops - starts) / starts) / 2
+    rows = starts[:, None] * np.exp(half_widths[:, None] * (_NODES + 1))
+    integrals: Floats = (term(rows) * rows * _WEIGHTS).sum(axis=1) * half_widths
+    return integrals

@@ -1,0 +1,45 @@
+"""What a strategy is given, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """A variable, or one shard of it, that wants a ps."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    bytes: int
+    stored_bytes: int
+    """With its optimizer slots."""
+    needed_bytes: int
+    """With its slots, and the gradients in flight from all workers: what counts against memory."""
+    traffic_bytes: float
+    """Sent and received in one step of every worker."""
+    service_s: float
+    """One core's time to serve its requests and apply its updates, in one step of every worker."""
+    pinned: int | None
+    """The server that it goes to whatever the strategy answers."""
+    group: str
+    """Equal within a colocation group, which goes where its first member does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """A ps task. What the config does not declare is None."""
+
+    index: int
+    """Its position in `servers`, which is its task index unless the job is sparse."""
+    bytes_per_s: float | None = None
+    """The payload rate of its share of its host's link, in each direction."""
+    memory_bytes: int | None = None
+    service_speed: float = 1.0
+    """How many seconds of `service_s` it works off in a second: its cores over its slowdown."""
+
+
+Strategy = Callable[[Sequence[Variable], Sequence[Server]], Sequence[int]]
+"""One index into the servers for each variable. Variables come in creation order."""
