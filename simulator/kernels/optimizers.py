@@ -1,0 +1,130 @@
+"""Applies dense and sparse gradients to an array in place, as tf.compat.v1.train does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from simulator.kernels.blocks import Array, arithmetic_dtype, blocks, scratch
+from simulator.kernels.optimizer_spec import DEFAULT_SETTINGS, OptimizerSpec
+from simulator.kernels.update_rules import adam_coast, rule_for
+
+_BLOCK_BYTES = 64 * 1024
+
+
+class Optimizer:
+    """Updates `weights` in place, and owns their `slots` and, for Adam, the `powers` of the betas.
+
+    16-bit floats are updated in float32, and rounded once as they are stored.
+    """
+
+    def __init__(self, spec: OptimizerSpec, weights: Array) -> None:
+        self.spec = spec
+        self.weights = weights
+        self.slots = {
+            name: np.full_like(weights, _initial_value(spec, name)) for name in spec.slot_names
+        }
+        # TensorFlow holds the settings and powers in float32, whatever the variable's dtype.
+        given = {name: np.float32(spec[name]) for name in DEFAULT_SETTINGS[spec.name]}
+        self._betas = {f"{name}_power": given[name] for name in ("beta1", "beta2") if name in given}
+        self.powers = dict(self._betas)
+        self._dtype = arithmetic_dtype(weights.dtype)
+        self._block_length = _BLOCK_BYTES // self._dtype.itemsize
+        self._rule = rule_for(spec)
+        self._settings = {name: np.array(value, self._dtype) for name, value in given.items()}
+        for name in given.keys() & {"beta1", "beta2", "decay"}:
+            self._settings[f"1 - {name}"] = np.asarray(1 - self._settings[name])
+
+    def apply_dense(self, gradient: Array, *, gradient_scale: float = 1.0) -> None:
+        """One step with `gradient * gradient_scale`, which has the shape of the weights."""
+        _check_shape(gradient, self.weights.shape)
+        with np.errstate(all="ignore"):
+            self._begin_step()
+            self._update(self._state, gradient, gradient_scale)
+
+    def apply_sparse(
+        self, rows: Array, gradient_rows: Array, *, gradient_scale: float = 1.0
+    ) -> None:
+        """One step with a gradient for some rows of axis 0. Those of a repeated row are summed."""
+        rows = np.asarray(rows, np.intp)
+        _check_shape(gradient_rows, (len(rows), *self.weights.shape[1:]))
+        if len(rows) and not 0 <= rows.min() <= rows.max() < len(self.weights):
+            raise IndexError(
+                f"Rows {rows.min()} to {rows.max()} are not all among the {len(self.weights)} here."
+            )
+        with np.errstate(all="ignore"):
+            self._begin_step()
+            updates = self._updated_rows(rows, gradient_rows, gradient_scale)
+            if self.spec.rewrites_whole_table:
+                updates = iter(list(updates))  # Read the named rows before every row moves.
+                self._coast()
+            for some_rows, parts in updates:
+                for array, part in zip(self._state, parts, strict=True):
+                    array[some_rows] = part
+
+    @property
+    def _state(self) -> list[Array]:
+        return [self.weights, *self.slots.values()]
+
+    def _begin_step(self) -> None:
+        """Fold Adam's bias correction into its rate, and advance the powers for the next step."""
+        if self.powers:
+            first, second = map(self._dtype.type, self.powers.values())
+            rate = self._settings["learning_rate"] * np.sqrt(1 - second) / (1 - first)
+            self._settings["corrected_rate"] = np.asarray(rate)
+            self.powers = {name: power * self._betas[name] for name, power in self.powers.items()}
+
+    def _update(self, state: Sequence[Array], gradient: Array, scale: float) -> None:
+        length = min(self._block_length, gradient.size)
+        spare = scratch(length, self._dtype)
+        scaled = None if scale == 1 else scratch(length, self._dtype)
+        factor = np.array(scale, self._dtype)
+        modes = ["readonly"] + ["readwrite"] * len(state)
+        for block, *parts in blocks([gradient, *state], modes, [self._dtype] * len(modes), length):
+            if scaled is not None:
+                block = np.multiply(block, factor, scaled[: len(block)])
+            self._rule(self._settings, block, spare[: len(block)], *parts)
+
+    def _coast(self) -> None:
+        state, length = self._state, self._block_length
+        spare = scratch(length, self._dtype)
+        for parts in blocks(state, ["readwrite"] * len(state), [self._dtype] * len(state), length):
+            adam_coast(self._settings, spare[: len(parts[0])], *parts)
+
+    def _updated_rows(
+        self, rows: Array, gradient_rows: Array, scale: float
+    ) -> Iterator[tuple[Array, list[Array]]]:
+        """A block of distinct rows at a time, with updated copies of their weights and slots."""
+        if gradient_rows.size == 0:
+            return
+        order = np.argsort(rows, kind="stable")
+        ordered = rows[order]
+        starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+        edges = np.append(starts, len(rows))
+        step = math.ceil(4 * self._block_length / gradient_rows[0].size)
+        for first in range(0, len(starts), step):
+            some_edges = edges[first : first + step + 1]
+            some_rows = ordered[some_edges[:-1]]
+            parts = [array[some_rows] for array in self._state]
+            self._update(parts, self._sums(gradient_rows, order, some_edges), scale)
+            yield some_rows, parts
+
+    def _sums(self, gradient_rows: Array, order: Array, edges: Array) -> Array:
+        """The sum of `gradient_rows[order[a:b]]` for each pair of neighbouring edges."""
+        picked = gradient_rows[order[edges[0] : edges[-1]]].astype(self._dtype, copy=False)
+        if len(picked) == len(edges) - 1:
+            return picked
+        return np.add.reduceat(picked, edges[:-1] - edges[0], axis=0)
+
+
+def _initial_value(spec: OptimizerSpec, slot: str) -> float:
+    if slot in ("accumulator", "accum"):
+        return spec["initial_accumulator_value"]
+    return 1.0 if slot == "rms" else 0.0
+
+
+def _check_shape(gradient: Array, expected: tuple[int, ...]) -> None:
+    if gradient.shape != expected:
+        raise ValueError(f"The gradient has shape {gradient.shape}, but needs {expected}.")
