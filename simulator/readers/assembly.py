@@ -1,0 +1,143 @@
+"""From a file's tensors to the model's variables: slots set aside, shards joined."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from simulator.model.variable import Variable
+from simulator.parsing.dtypes import is_float
+from simulator.parsing.errors import InputError, Location
+from simulator.parsing.limits import MAX_VARIABLES, check_limit
+from simulator.parsing.notice import Notice
+from simulator.parsing.units import format_bytes, format_count
+from simulator.readers.inventory import Contents, Inventory, Tensor, remark, repeated, some
+from strategies.partitioners import Fixed, shard_start
+
+_NOT_LEARNED = re.compile(
+    r"(?:^|[./])(?:moving_(?:mean|variance|stddev)|running_(?:mean|var)|inv_freq|masked_bias"
+    r"|ExponentialMovingAverage|global_step)(?:_\d+)?(?::0)?$"
+)
+_ATTENTION_MASK = re.compile(r"(?:attn|attention)\.bias$")
+_GROUP_PREFIX = "loc:@"
+
+
+def assemble(contents: Contents, file: Location) -> Inventory:
+    check_limit(len(contents.tensors), MAX_VARIABLES, "variables", file)
+    tensors = tuple(map(_with_trainability, contents.tensors))
+    own = [each for each in tensors if not each.is_optimizer_state]
+    if not own:
+        found = "optimizer state but no" if tensors else "no"
+        raise InputError(f"holds {found} variables. Give the file with the model's weights.", file)
+    pieces = _pieces_by_variable(own)
+    assumptions = (
+        *contents.assumptions,
+        *_state_remark([each for each in tensors if each.is_optimizer_state]),
+        *_trainability_remark(contents.tensors),
+        *remark(
+            "The file's uneven shards are taken as an even split",
+            [str(each[0].of) for each in pieces if not _is_even(each)],
+        ),
+    )
+    variables = _variables(pieces, file)
+    warnings = (*contents.warnings, *_repeated_name_warning(variables))
+    return Inventory(
+        contents.format, variables, tensors, contents.in_creation_order, assumptions, warnings
+    )
+
+
+def _looks_trainable(tensor: Tensor) -> bool:
+    is_mask = len(tensor.shape) == 4 and _ATTENTION_MASK.search(tensor.name)
+    return is_float(tensor.dtype) and not is_mask and not _NOT_LEARNED.search(tensor.name)
+
+
+def _with_trainability(tensor: Tensor) -> Tensor:
+    if tensor.trainable is not None:
+        return tensor
+    return replace(tensor, trainable=_looks_trainable(tensor))
+
+
+def _trainability_remark(tensors: Sequence[Tensor]) -> list[str]:
+    guessed = [each for each in tensors if each.trainable is None and is_float(each.dtype)]
+    if not guessed:
+        return []
+    frozen = [each.name for each in guessed if not _looks_trainable(each)]
+    exceptions = f", except {some(frozen)}" if frozen else ""
+    return [f"Where the file does not say, floats are taken as trainable{exceptions}."]
+
+
+def _state_remark(state: Sequence[Tensor]) -> list[str]:
+    if not state:
+        return []
+    size = format_bytes(sum(each.bytes for each in state))
+    return [
+        f"The file's optimizer state ({format_count(len(state), 'tensor')}, {size}) is not "
+        "counted as part of the model: `workload.optimizer` decides which slots are placed."
+    ]
+
+
+def _repeated_name_warning(variables: Sequence[Variable]) -> list[Notice]:
+    names = repeated(each.name for each in variables)
+    if not names:
+        return []
+    message = (
+        f"Listed more than once, and counted each time: {some(names)}. "
+        "If that is a slip, remove the repeats."
+    )
+    return [Notice("repeated_name", message, variable=names[0])]
+
+
+def _pieces_by_variable(tensors: Sequence[Tensor]) -> list[list[Tensor]]:
+    """One list for each variable, where its first piece was: itself, or its shards in order."""
+    pieces: dict[object, list[Tensor]] = defaultdict(list)
+    for position, tensor in enumerate(tensors):
+        pieces[tensor.of if tensor.role == "shard" else position].append(tensor)
+    return [sorted(each, key=lambda piece: piece.offset or ()) for each in pieces.values()]
+
+
+def _axis(shards: Sequence[Tensor]) -> int:
+    return next((axis for axis, start in enumerate(shards[-1].offset or ()) if start), 0)
+
+
+def _whole_shape(shards: Sequence[Tensor]) -> tuple[int, ...]:
+    last = shards[-1]
+    return tuple(start + size for start, size in zip(last.offset or (), last.shape, strict=True))
+
+
+def _is_even(pieces: Sequence[Tensor]) -> bool:
+    if len(pieces) == 1:
+        return True
+    axis = _axis(pieces)
+    length = _whole_shape(pieces)[axis]
+    starts = [shard_start(length, len(pieces), shard) for shard in range(len(pieces))]
+    return starts == [each.offset[axis] for each in pieces if each.offset]
+
+
+def _variables(pieces_by_variable: list[list[Tensor]], file: Location) -> tuple[Variable, ...]:
+    earlier: set[str] = set()
+    variables = []
+    for pieces in pieces_by_variable:
+        variables.append(_variable(pieces, earlier, file))
+        earlier.update(each.name for each in pieces)
+    return tuple(variables)
+
+
+def _variable(pieces: Sequence[Tensor], earlier: set[str], file: Location) -> Variable:
+    first = pieces[0]
+    is_split = first.role == "shard"
+    leaders = [group.removeprefix(_GROUP_PREFIX) for group in first.groups]
+    shared = [name for name in leaders if all(_GROUP_PREFIX + name in p.groups for p in pieces)]
+    devices = tuple(each.device or "" for each in pieces)
+    return Variable(
+        name=str(first.of) if is_split else first.name,
+        shape=_whole_shape(pieces) if is_split else first.shape,
+        dtype=first.dtype,
+        trainable=bool(first.trainable),
+        lookup=first.lookup,
+        partitioner=Fixed(len(pieces), _axis(pieces)) if is_split else None,
+        saved_devices=devices if any(devices) else (),
+        colocate_with=tuple(name for name in shared if name in earlier),
+        location=first.location or file,
+    )

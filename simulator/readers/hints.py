@@ -1,0 +1,67 @@
+"""What a user should know about a model that came from a file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from simulator.model.variable import Variable
+from simulator.parsing.dtypes import is_float
+from simulator.parsing.errors import quoted
+from simulator.parsing.notice import Notice
+from simulator.parsing.units import format_bytes
+from simulator.readers.inventory import some
+
+_FEWEST_ROWS = 1000
+_FEWEST_BYTES = 1 << 20
+_FEWEST_ROWS_WITHOUT_A_NAME = 500_000
+_LEAST_ROWS_PER_COLUMN = 4
+_MOST_HINTS = 3
+_TABLE = re.compile(r"embed|(?<![a-z])(?:embs?|wte|tables?|lookup)(?![a-z])")
+_NOT_A_TABLE = re.compile(
+    r"position|(?<![a-z])(?:pos|wpe|fc\d*|kernel|dense|proj\w*|lm_head|embed_out)(?![a-z])"
+    r"|token_type|segment_emb|patch_emb|relative"
+)
+
+
+def lost_order_warning() -> Notice:
+    return Notice(
+        "creation_order_lost",
+        "The model's file does not keep creation order, so round robin and greedy cannot be "
+        "replayed from it: their placement here may differ from your job's. For an exact replay, "
+        "use a graph (.meta or .pbtxt) or a table in creation order.",
+    )
+
+
+def embedding_hints(variables: Iterable[Variable]) -> list[Notice]:
+    """For variables that look like embedding tables but have no `lookup`, the largest first."""
+    tables = [each for each in variables if each.lookup is None and _looks_like_a_table(each)]
+    tables.sort(key=lambda table: -table.bytes)
+    named, rest = tables[:_MOST_HINTS], tables[_MOST_HINTS:]
+    hints = [
+        Notice(
+            "embedding_without_lookup",
+            f"{quoted(table.name)} looks like an embedding table but has no `lookup`, so all "
+            f"{format_bytes(table.bytes)} of it travel every step. If workers fetch only some rows, "
+            "give it `lookup: {ids: N}` under `model.overrides`.",
+            variable=table.name,
+        )
+        for table in named
+    ]
+    if rest:
+        message = f"The same goes for {some([table.name for table in rest])}."
+        hints.append(Notice("embedding_without_lookup", message, variable=rest[0].name))
+    return hints
+
+
+def _looks_like_a_table(variable: Variable) -> bool:
+    if len(variable.shape) != 2 or not is_float(variable.dtype) or variable.bytes < _FEWEST_BYTES:
+        return False
+    rows, dim = variable.shape
+    if rows < max(_FEWEST_ROWS, dim * _LEAST_ROWS_PER_COLUMN):
+        return False
+    # The last parts of a name say what it is: `dense_features/user_embedding/weights` is a table.
+    parts = re.split(r"[./]", variable.name.lower())
+    if _NOT_A_TABLE.search("/".join(parts[-2:])):
+        return False
+    return rows >= _FEWEST_ROWS_WITHOUT_A_NAME or bool(_TABLE.search("/".join(parts)))

@@ -1,0 +1,143 @@
+"""A spreadsheet's text to its header and rows, whatever the delimiter and whatever lies above."""
+
+from __future__ import annotations
+
+import csv
+import difflib
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from simulator.parsing.errors import InputError, Location, quoted
+from simulator.parsing.limits import MAX_VARIABLES, check_limit
+
+# Each field's headings, the most telling first, as `_squeezed` leaves them.
+_HEADINGS = {
+    "name": "name variablename varname tablename tensorname weightname parametername paramname "
+    "variable var table embeddingtable tensor weight parameter param featurename feature "
+    "layername layer key",
+    "shape": "shape variableshape tensorshape weightshape dims dimensions",
+    "rows": "rows numrows nrows numberofrows rowcount numembeddings vocabsize vocabularysize vocab "
+    "vocabulary cardinality hashsize hashbucketsize buckets",
+    "dim": "dim embeddingdim embdim embeddim dimension embeddingdimension embeddingsize width cols "
+    "columns",
+    "dtype": "dtype datatype type precision",
+    "trainable": "trainable istrainable requiresgrad",
+    "lookups": "lookups lookup lookupsperstep lookupsstep idsperstep idsstep lookupids",
+}
+_RANKED_HEADINGS = {field: headings.split() for field, headings in _HEADINGS.items()}
+_DELIMITERS = ",;\t|"
+_MOST_ROWS_ABOVE_HEADER = 100
+_MOST_COLUMNS = 20_000
+_SLIP_SIMILARITY = 0.8
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    delimiter: str
+    above: Sequence[Row]
+    header: Row
+    columns: Mapping[str, int]
+    """The position of each field that has a column."""
+    rows: Sequence[Row]
+
+    def fields(self, row: Row) -> dict[str, str]:
+        """The row's cells that are not blank, by field."""
+        cells, width = row.cells, len(row.cells)
+        return {field: cells[i] for field, i in self.columns.items() if i < width and cells[i]}
+
+    @property
+    def unused_headings(self) -> list[str]:
+        used = set(self.columns.values())
+        return [each for i, each in enumerate(self.header.cells) if each and i not in used]
+
+
+def read_sheet(text: str, file: str) -> Sheet:
+    delimiter, position = _find_header(text, file)
+    rows = list(islice(_rows(text, delimiter, file), 2 * MAX_VARIABLES))
+    check_limit(len(rows), MAX_VARIABLES + position + 1, "rows or more", Location(file))
+    header = rows[position]
+    sheet = Sheet(delimiter, rows[:position], header, _columns(header.cells), rows[position + 1 :])
+    _check_headings(sheet, Location(file, header.line))
+    return sheet
+
+
+def _rows(text: str, delimiter: str, file: str) -> Iterator[Row]:
+    source = io.StringIO(text, newline="")
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if reader.line_num > line and _swallows_rows(cells, delimiter):
+                raise csv.Error("a quote that opens here runs over the next rows")
+            yield Row(line, [cell.strip() for cell in cells])
+            line = reader.line_num + 1
+    except csv.Error as error:
+        message = f"is not a readable table: {error}. Check that each quote is closed."
+        raise InputError(message, Location(file, line)) from None
+
+
+def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
+    """Whether a cell of several lines holds what looks like a row: a name, then a size."""
+    row_start = rf'[\r\n][^\s{delimiter}]+ *[{delimiter}] *["(\[]*[0-9]'
+    return any(re.search(row_start, cell) for cell in cells)
+
+
+def _find_header(text: str, file: str) -> tuple[str, int]:
+    """The delimiter that gives a header, and the header's position among the rows."""
+    lines = islice(io.StringIO(text, newline=""), _MOST_ROWS_ABOVE_HEADER)
+    top = "".join(line[: csv.field_size_limit() // _MOST_ROWS_ABOVE_HEADER] for line in lines)
+    closest: tuple[Row, Mapping[str, int]] | None = None
+    for delimiter in _DELIMITERS:
+        for position, row in enumerate(_rows(top, delimiter, file)):
+            columns = _columns(row.cells)
+            if "name" in columns and ("shape" in columns or {"rows", "dim"} <= columns.keys()):
+                return delimiter, position
+            if len(columns) > (len(closest[1]) if closest else 0):
+                closest = row, columns
+    mend = "A table needs the columns `name` and `shape`, or `name`, `rows` and `dim`."
+    if closest is None:
+        raise InputError(f"has no header row. {mend}", Location(file))
+    row, columns = closest
+    wanted = ("name", "rows", "dim") if columns.keys() & {"rows", "dim"} else ("name", "shape")
+    missing = " or ".join(f"`{field}`" for field in wanted if field not in columns)
+    raise InputError(f"the header has no {missing} column. {mend}", Location(file, row.line))
+
+
+def _squeezed(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+def _columns(cells: Sequence[str]) -> dict[str, int]:
+    positions = {_squeezed(cell): i for i, cell in enumerate(cells[:_MOST_COLUMNS])}
+    columns = {
+        field: positions[heading]
+        for field, headings in _RANKED_HEADINGS.items()
+        for heading in reversed(headings)
+        if heading in positions
+    }
+    # Beside `rows`, a column called `dims` is the width of a row.
+    if "rows" in columns and "dim" not in columns and "shape" in columns:
+        is_width = _squeezed(cells[columns["shape"]]).startswith("dim")
+        columns["dim" if is_width else "shape"] = columns.pop("shape")
+    return columns
+
+
+def _check_headings(sheet: Sheet, location: Location) -> None:
+    """A misspelt or doubled heading would silently change a size, so it is refused."""
+    used = {_squeezed(sheet.header.cells[i]) for i in sheet.columns.values()}
+    absent = [field for field in ("dtype", "trainable", "lookups") if field not in sheet.columns]
+    for heading in sheet.unused_headings:
+        if (word := _squeezed(heading)) in used:
+            raise InputError(f"the column {quoted(heading)} is given twice. Keep one.", location)
+        if meant := difflib.get_close_matches(word, absent, n=1, cutoff=_SLIP_SIMILARITY):
+            message = f"{quoted(heading)} is not a known column. Did you mean {quoted(meant[0])}?"
+            raise InputError(message, location)

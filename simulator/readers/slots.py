@@ -1,0 +1,69 @@
+"""Optimizer state in files that record nothing but names and shapes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from simulator.readers.inventory import Tensor
+
+# `tf.compat.v1.train` names a slot VARIABLE/OPTIMIZER; BERT's optimizer uses adam_m and adam_v.
+_V1_SLOT = re.compile(
+    r"(?:(?:Lazy|Proximal)?(?:N?[aA]dam(?:W|ax|Async)?|Adagrad(?:DA|Decay)?)|AdaMax|Adadelta"
+    r"|Adafactor|MomentumW?|RMSProp|Ftrl|LAMB|LARS|AddSign|PowerSign)(?:Optimizer)?(?:_\d+)?"
+    r"|adam_[mv]|adafactor_(?:m|v|vr|vc)"
+)
+# Keras 2 optimizers name it OPTIMIZER/VARIABLE/SLOT, or OPTIMIZER/SLOT/VARIABLE since 2.11.
+_KERAS_OPTIMIZER = re.compile(
+    r"(?:training(?:_\d+)?/)?(?:SGD|Adam|AdamW|Adamax|Nadam|Adagrad|Adadelta|Adafactor|RMSprop"
+    r"|Ftrl|Lion)(?:_\d+)?/(.+)"
+)
+_V1_POWER = re.compile(r"beta[12]_power(?:_\d+)?")
+_OUTPUT_SUFFIX = ":0"
+
+
+def mark_by_name(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """Give TensorFlow's slots their role. A name alone is not enough: its variable must be there.
+
+    >>> names = ["w", "w/Adam", "head/Adam"]
+    >>> [each.role for each in mark_by_name([Tensor(name, (2,), "float32") for name in names])]
+    ['variable', 'slot', 'variable']
+    """
+    by_name = {each.name.removesuffix(_OUTPUT_SUFFIX): each for each in tensors}
+    return [each if each.trainable else _marked(each, by_name) for each in tensors]
+
+
+def as_slot(tensor: Tensor, of: str | None) -> Tensor:
+    return replace(tensor, role="slot", of=of, trainable=False)
+
+
+def as_optimizer_state(tensor: Tensor) -> Tensor:
+    return replace(tensor, role="optimizer", of=None, trainable=False)
+
+
+def _marked(tensor: Tensor, by_name: Mapping[str, Tensor]) -> Tensor:
+    name = tensor.name.removesuffix(_OUTPUT_SUFFIX)
+    scope, _, leaf = name.rpartition("/")
+    if not tensor.shape and _V1_POWER.fullmatch(leaf):
+        return as_optimizer_state(tensor)
+    if _V1_SLOT.fullmatch(leaf) and (owner := _owner(scope, by_name)):
+        return as_slot(tensor, owner.name)
+    if match := _KERAS_OPTIMIZER.fullmatch(name):
+        if owner := keras_slot_owner(match[1], by_name):
+            return as_slot(tensor, owner.name)
+        if not tensor.shape:
+            return as_optimizer_state(tensor)
+    return tensor
+
+
+def keras_slot_owner(name: str, by_name: Mapping[str, Tensor]) -> Tensor | None:
+    """The variable of a slot named VARIABLE/SLOT or SLOT/VARIABLE."""
+    return by_name.get(name.rpartition("/")[0]) or by_name.get(name.partition("/")[2])
+
+
+def _owner(scope: str, by_name: Mapping[str, Tensor]) -> Tensor | None:
+    """An optimizer that was made inside a variable scope puts that scope before its slots."""
+    while scope and scope not in by_name:
+        scope = scope.partition("/")[2]
+    return by_name.get(scope)

@@ -1,0 +1,184 @@
+"""CSV and TSV tables of variables, by `shape` or by `rows` and `dim`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from simulator.model.lookup import Lookup
+from simulator.parsing.dtypes import is_float, parse_dtype
+from simulator.parsing.errors import InputError, Location, Problem, quoted
+from simulator.parsing.files import read_text
+from simulator.parsing.limits import MAX_IDS, check_limit
+from simulator.parsing.numbers import parse_truth
+from simulator.parsing.shapes import Shape, format_shape, parse_shape
+from simulator.readers.cells import parse_cell_count, thousands_mark
+from simulator.readers.inventory import Contents, Tensor, remark
+from simulator.readers.sheet import Row, Sheet, read_sheet
+from simulator.readers.slots import mark_by_name
+
+_COUNTS = ("rows", "dim", "lookups")
+_TOTAL = re.compile(r"(?:grand\s*|sub\W?)?(?:totals?|sum)(?P<more>[\s:(].*)?", re.IGNORECASE)
+_NO_LOOKUPS = ("", "-", "n/a", "na", "none", "null", "nan")
+_MOST_PROBLEMS = 1000
+_MOST_LINES_SHOWN = 5
+
+
+def read_table(path: Path) -> Contents:
+    text, file = read_text(path), str(path)
+    sheet = read_sheet(text, file)
+    _check_is_whole(sheet, text, file)
+    skipped = [(_kind_if_blank(row) or "title", row) for row in sheet.above]
+    entries = []
+    for row in sheet.rows:
+        fields = sheet.fields(row)
+        if kind := _kind_if_blank(row) or _kind_if_skipped(sheet, row, fields):
+            skipped.append((kind, row))
+        else:
+            entries.append((row, fields))
+    tensors = _tensors(sheet, entries, file)
+    assumptions = [
+        *_skipped_remark(skipped),
+        *remark("Columns that are not used", sheet.unused_headings),
+        *_cell_remarks(sheet, [fields for _, fields in entries]),
+    ]
+    return Contents("table", tensors, in_creation_order=True, assumptions=assumptions)
+
+
+def _check_is_whole(sheet: Sheet, text: str, file: str) -> None:
+    if len(sheet.rows) < 2 or text.endswith(("\n", "\r")):
+        return
+    *others, last = sheet.rows
+    widths = [len(row.cells) for row in others if any(row.cells)]
+    is_short = len(last.cells) < min([len(sheet.header.cells), *widths])
+    if is_short and not _kind_if_skipped(sheet, last, sheet.fields(last)) and any(last.cells):
+        raise InputError(
+            "the last row stops short, so the file may be cut. Complete the row, or end its line.",
+            Location(file, last.line),
+        )
+
+
+def _kind_if_blank(row: Row) -> str | None:
+    return None if any(row.cells) else "blank"
+
+
+def _kind_if_skipped(sheet: Sheet, row: Row, fields: Mapping[str, str]) -> str | None:
+    """Why a row below the header is not a variable, if it is not."""
+    name = fields.get("name", "")
+    if row.cells == sheet.header.cells:
+        return "repeated header"
+    if row.cells and re.match(r"#(?:\s|$)|[-=:]{3,}$", row.cells[0] or name or "-"):
+        return "note"
+    if "dtype" in fields:
+        return None
+    has_width = "dim" in fields or bool(re.search(r"[xX(\[]", fields.get("shape", "")))
+    total = _TOTAL.fullmatch(name or next(filter(None, row.cells), ""))
+    if total and not (has_width and (total["more"] or "shape" in fields)):
+        return "total"
+    # A blank shape is a scalar, but a sentence with nothing beside it is somebody's note.
+    may_be_scalar = len(row.cells) > sheet.columns.get("shape", len(row.cells)) and " " not in name
+    return "note" if fields.keys() <= {"name"} and not (name and may_be_scalar) else None
+
+
+def _tensors(
+    sheet: Sheet, entries: Sequence[tuple[Row, Mapping[str, str]]], file: str
+) -> list[Tensor]:
+    counts = (fields[field] for _, fields in entries for field in _COUNTS if field in fields)
+    mark = thousands_mark(counts, sheet.delimiter)
+    tensors, problems = [], []
+    for row, fields in entries:
+        location = Location(file, row.line)
+        try:
+            _check_alignment(sheet, row)
+            tensors.append(_tensor(fields, "shape" in sheet.columns, mark, location))
+        except InputError as error:
+            name = f"{quoted(fields['name'])}: " if "name" in fields else ""
+            problems.append(Problem(f"{name}{error}", location))
+            if len(problems) == _MOST_PROBLEMS:
+                break
+    if problems:
+        raise InputError(problems)
+    return mark_by_name(tensors)
+
+
+def _check_alignment(sheet: Sheet, row: Row) -> None:
+    width = len(sheet.header.cells)
+    if len(row.cells) <= width:
+        return
+    splits_a_number = sheet.delimiter == "," and any(
+        re.fullmatch(r"[0-9]{1,3},[0-9]{3}", f"{left},{right}")
+        for left, right in pairwise(row.cells)
+    )
+    if splits_a_number or any(row.cells[width:]):
+        raise InputError(
+            f"the row has {len(row.cells)} cells, but the header has {width}. "
+            f"Put quotes around a cell that holds {quoted(sheet.delimiter)}."
+        )
+
+
+def _tensor(
+    fields: Mapping[str, str], has_shapes: bool, mark: str | None, location: Location
+) -> Tensor:
+    if "name" not in fields:
+        raise InputError("the row has no name. Give it one, or remove the row.")
+    shape = _shape(fields, has_shapes, mark)
+    dtype = parse_dtype(fields.get("dtype", "float32"))
+    trainable = parse_truth(fields["trainable"]) if "trainable" in fields else None
+    if trainable is None and not is_float(dtype):
+        trainable = False
+    lookup = _lookup(fields.get("lookups", ""), shape, mark)
+    return Tensor(fields["name"], shape, dtype, trainable, lookup=lookup, location=location)
+
+
+def _shape(fields: Mapping[str, str], has_shapes: bool, mark: str | None) -> Shape:
+    given = [parse_cell_count(fields[each], mark) for each in ("rows", "dim") if each in fields]
+    if "shape" in fields:
+        shape = parse_shape(fields["shape"])
+        if len(given) == 2 and len(shape) == 2 and shape != tuple(given):
+            sizes = f"{format_shape(shape)}, but `rows` and `dim` give {given[0]}x{given[1]}"
+            raise InputError(f"the shape is {sizes}. Keep one.")
+        return shape
+    if len(given) == 2 or (has_shapes and not given):
+        return parse_shape(given)
+    missing = " and ".join(f"`{each}`" for each in ("rows", "dim") if each not in fields)
+    raise InputError(f"needs a number for {missing}. Fill it in, or remove the row.")
+
+
+def _lookup(cell: str, shape: Shape, mark: str | None) -> Lookup | None:
+    ids = 0 if cell.lower() in _NO_LOOKUPS else parse_cell_count(cell, mark)
+    check_limit(ids, MAX_IDS, "lookups")
+    if ids and not (shape and shape[0]):
+        raise InputError("has lookups but no rows. Give it a shape, or leave `lookups` blank.")
+    return Lookup(ids) if ids else None
+
+
+def _skipped_remark(skipped: Sequence[tuple[str, Row]]) -> list[str]:
+    lines: dict[str, list[str]] = {}
+    for kind, row in skipped:
+        text = next(filter(None, row.cells), None)
+        lines.setdefault(kind, []).append(f"{row.line} {quoted(text)}" if text else str(row.line))
+    parts = [
+        f"{kind} (line{'s' * (len(found) > 1)} {', '.join(found[:_MOST_LINES_SHOWN])}"
+        f"{', ...' * (len(found) > _MOST_LINES_SHOWN)})"
+        for kind, found in lines.items()
+    ]
+    return [f"Rows skipped: {'; '.join(parts)}."] if parts else []
+
+
+def _cell_remarks(sheet: Sheet, entries: Sequence[Mapping[str, str]]) -> list[str]:
+    untyped = [each["name"] for each in entries if "dtype" not in each]
+    sizeless = [each["name"] for each in entries if not each.keys() & {"shape", "rows", "dtype"}]
+    rounded = [each["name"] for each in entries if "E+" in each.get("rows", "")]
+    no_lookups = [each["name"] for each in entries if each.get("lookups") == "0"]
+    return [
+        *(
+            remark("A blank type is taken as float32", untyped)
+            if "dtype" in sheet.columns
+            else ["There is no `dtype` column, so every variable is taken as float32."]
+        ),
+        *remark("A blank shape is taken as a scalar", sizeless),
+        *remark("Rows in E notation are taken as exact, though spreadsheets round them", rounded),
+        *remark("With 0 lookups a variable is taken as dense, and pulled whole", no_lookups),
+    ]
