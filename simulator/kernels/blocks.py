@@ -5,30 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import ml_dtypes
+import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_CACHE_LINE_BYTES = 64
-_HALF_FLOATS = (np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16))
-
 
 def arithmetic_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """float32 for the 16-bit floats, in which a CPU cannot compute."""
-    return np.dtype(np.float32) if dtype in _HALF_FLOATS else dtype
+    """float32 for the narrower floats, in which a CPU cannot compute."""
+    return np.dtype(np.float32) if dtype.itemsize < 4 else dtype
 
 
 def widened(array: Array) -> Array:
     """The array in its arithmetic dtype."""
     return array.astype(arithmetic_dtype(array.dtype), copy=False)
-
-
-def scratch(length: int, dtype: np.dtype[Any]) -> Array:
-    """An empty block that starts on a cache line, so that no vector store straddles two."""
-    raw = np.empty(length * dtype.itemsize + _CACHE_LINE_BYTES, np.uint8)
-    return np.ndarray(length, dtype, raw, -raw.ctypes.data % _CACHE_LINE_BYTES)
 
 
 def blocks(

@@ -13,14 +13,15 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simulator.kernels.blocks import Array, blocks, scratch
+from simulator.kernels.blocks import Array, blocks
 from simulator.kernels.expression import build_program
 from simulator.kernels.grammar import OPERAND_NAMES, refusal
+from simulator.kernels.memory import result_like, scratch
 from simulator.kernels.schedule import schedule
 from simulator.kernels.signatures import DTYPES
 from simulator.parsing.errors import InputError, quoted
 
-_BLOCK_BYTES = 128 * 1024
+_BLOCK_BYTES = 256 * 1024
 # Threads take turns with the interpreter lock between kernels, so they need longer ones.
 _THREADED_BLOCK_BYTES = 1024 * 1024
 LEAST_ELEMENTS_PER_THREAD = 1 << 18
@@ -58,7 +59,7 @@ class CompiledMap:
         """As a call, with what it cost. Small arrays use fewer threads than are allowed."""
         self._check_operands(arrays)
         if out is None:
-            out = np.empty_like(arrays[0], self._dtypes[-1], subok=False)
+            out = result_like(arrays[0], self._dtypes[-1])
         else:
             self._check_out(out, arrays[0].shape)
             arrays = tuple(a.copy() if _overlaps_askew(a, out) else a for a in arrays)
@@ -107,15 +108,30 @@ class CompiledMap:
 
     def _run_span(self, arrays: Sequence[Array], span: tuple[int, int], block_bytes: int) -> None:
         length = min(block_bytes // self._widest_bytes, span[1] - span[0])
+        borrowed = self._scratch_in_result(arrays)
         whole = [scratch(length, dtype) for dtype in self._scratch_dtypes]
         calls, constants = self._schedule.calls, self._schedule.constants
         with np.errstate(all="ignore"):
             for block in blocks(arrays, self._modes, self._dtypes, length, span):
                 size = len(block[0])
                 spare = whole if size == length else [each[:size] for each in whole]
+                if borrowed is not None:
+                    spare = [*spare[:borrowed], block[-1], *spare[borrowed + 1 :]]
                 registers = (*block, *constants, *spare)
                 for call in calls:
                     call.kernel(*[registers[i] for i in call.arguments], out=registers[call.target])
+
+    def _scratch_in_result(self, arrays: Sequence[Array]) -> int | None:
+        """The scratch block, if any, that the result's own block can stand in for.
+
+        The first kernel then streams the operand and the result from memory at once, not in turn.
+        """
+        *operands, out = arrays
+        if out.dtype in self._scratch_dtypes and not any(
+            np.may_share_memory(operand, out) for operand in operands
+        ):
+            return self._scratch_dtypes.index(out.dtype)
+        return None
 
 
 def compile_map(text: str, operand_dtypes: Sequence[str]) -> CompiledMap:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from simulator.kernels.blocks import Array, arithmetic_dtype, blocks, scratch
+from simulator.kernels.blocks import Array, arithmetic_dtype, blocks
+from simulator.kernels.memory import scratch
 from simulator.kernels.optimizer_spec import DEFAULT_SETTINGS, OptimizerSpec
+from simulator.kernels.row_sums import gather, row_sums
 from simulator.kernels.update_rules import adam_coast, rule_for
 
-_BLOCK_BYTES = 64 * 1024
+_BLOCK_BYTES = 256 * 1024
 
 
 class Optimizer:
@@ -97,26 +98,10 @@ class Optimizer:
         self, rows: Array, gradient_rows: Array, scale: float
     ) -> Iterator[tuple[Array, list[Array]]]:
         """A block of distinct rows at a time, with updated copies of their weights and slots."""
-        if gradient_rows.size == 0:
-            return
-        order = np.argsort(rows, kind="stable")
-        ordered = rows[order]
-        starts = np.flatnonzero(np.diff(ordered, prepend=-1))
-        edges = np.append(starts, len(rows))
-        step = math.ceil(4 * self._block_length / gradient_rows[0].size)
-        for first in range(0, len(starts), step):
-            some_edges = edges[first : first + step + 1]
-            some_rows = ordered[some_edges[:-1]]
-            parts = [array[some_rows] for array in self._state]
-            self._update(parts, self._sums(gradient_rows, order, some_edges), scale)
+        for some_rows, sums in row_sums(rows, gradient_rows, self._dtype, self._block_length):
+            parts = [gather(array, some_rows) for array in self._state]
+            self._update(parts, sums, scale)
             yield some_rows, parts
-
-    def _sums(self, gradient_rows: Array, order: Array, edges: Array) -> Array:
-        """The sum of `gradient_rows[order[a:b]]` for each pair of neighbouring edges."""
-        picked = gradient_rows[order[edges[0] : edges[-1]]].astype(self._dtype, copy=False)
-        if len(picked) == len(edges) - 1:
-            return picked
-        return np.add.reduceat(picked, edges[:-1] - edges[0], axis=0)
 
 
 def _initial_value(spec: OptimizerSpec, slot: str) -> float:
