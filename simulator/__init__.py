@@ -1,1 +1,49 @@
-"""A placement simulator for parameter-server training."""
+"""A placement simulator for parameter-server training.
+
+The names here are the public interface. Each is imported on first use, so that Ray, Numba and
+Altair load only when they are needed.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simulator.cluster.device import DeviceSpec as DeviceSpec
+    from simulator.cluster.spec import ClusterSpec as ClusterSpec
+    from simulator.config.load import load as load
+    from simulator.config.scenario import Scenario as Scenario
+    from simulator.engines.result import Result as Result
+    from simulator.engines.result import RunError as RunError
+    from simulator.parsing.errors import InputError as InputError
+    from simulator.placement.place import place as place
+    from simulator.placement.placement import Placement as Placement
+
+_HOMES = {
+    "ClusterSpec": "cluster.spec",
+    "DeviceSpec": "cluster.device",
+    "InputError": "parsing.errors",
+    "Placement": "placement.placement",
+    "Result": "engines.result",
+    "RunError": "engines.result",
+    "Scenario": "config.scenario",
+    "calibrate": "studies.calibrate",
+    "compare": "studies.compare",
+    "load": "config.load",
+    "map_elementwise": "kernels.maps",
+    "place": "placement.place",
+    "predict": "engines.flow.predict",
+    "run": "engines.actors.run",
+    "run_map": "engines.actors.run_map",
+    "size": "studies.size",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simulator' has no attribute {name!r}")
+    return getattr(import_module(f"simulator.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import ClassVar
 
 
 @dataclass(frozen=True, slots=True)
-class Fixed:
+class _Named:
+    name: ClassVar[str]
+
+    def to_dict(self) -> dict[str, object]:
+        """As a config spells it."""
+        return {"name": self.name} | {k: v for k, v in asdict(self).items() if v is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Fixed(_Named):
     """`fixed_size_partitioner` and `FixedShardsPartitioner`."""
 
     name: ClassVar[str] = "fixed"
@@ -19,7 +28,7 @@ class Fixed:
 
 
 @dataclass(frozen=True, slots=True)
-class MinSize:
+class MinSize(_Named):
     """`min_max_variable_partitioner` and `MinSizePartitioner`."""
 
     name: ClassVar[str] = "min_size"
@@ -32,7 +41,7 @@ class MinSize:
 
 
 @dataclass(frozen=True, slots=True)
-class MaxSize:
+class MaxSize(_Named):
     """`variable_axis_size_partitioner` and `MaxSizePartitioner`."""
 
     name: ClassVar[str] = "max_size"
@@ -48,14 +57,14 @@ class MaxSize:
 
 
 @dataclass(frozen=True, slots=True)
-class Whole:
+class Whole(_Named):
     """No splitting."""
 
     name: ClassVar[str] = "none"
 
 
 @dataclass(frozen=True, slots=True)
-class Auto:
+class Auto(_Named):
     """The planner chooses each variable's shard count and axis."""
 
     name: ClassVar[str] = "auto"

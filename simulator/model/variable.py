@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, field
 
 from simulator.model.lookup import Lookup
-from simulator.parsing.dtypes import ITEM_BYTES
+from simulator.parsing.dtypes import ITEM_BYTES, is_float
 from simulator.parsing.errors import Location
 from simulator.parsing.shapes import Shape
 from strategies.partitioners import Partitioner
@@ -39,3 +39,22 @@ class Variable:
     def row_bytes(self) -> int:
         """One slice along axis 0, which is what an id fetches."""
         return math.prod(self.shape[1:]) * ITEM_BYTES[self.dtype]
+
+    def to_dict(self) -> dict[str, object]:
+        """As a config spells it, less the defaults."""
+        entries = {
+            "name": self.name,
+            "shape": list(self.shape),
+            "dtype": None if self.dtype == "float32" else self.dtype,
+            "trainable": None if self.trainable == is_float(self.dtype) else self.trainable,
+            "init": self.init,
+            "partitioner": self.partitioner and self.partitioner.to_dict(),
+            "device": _one_or_list(self.devices),
+            "colocate_with": _one_or_list(self.colocate_with),
+            "lookup": self.lookup and self.lookup.to_dict(),
+        }
+        return {key: value for key, value in entries.items() if value is not None}
+
+
+def _one_or_list(texts: tuple[str, ...]) -> str | list[str] | None:
+    return texts[0] if len(texts) == 1 else list(texts) or None

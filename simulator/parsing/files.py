@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 from simulator.parsing.errors import InputError, Location, closest, quoted
@@ -51,10 +52,23 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
         else:
             _replace(target.resolve(), text.encode())
     except OSError as error:
-        raise InputError(
-            f"cannot be written: {error.strerror}. Choose a file in a folder you can write to.",
-            Location(str(path)),
-        ) from None
+        raise _unwritable(target, error.strerror) from None
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now what `write_text` would refuse after the work is done."""
+    try:
+        if path.is_dir():
+            raise _unwritable(path, "it is a folder")
+        if path.is_file() or not path.exists():
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from None
+
+
+def _unwritable(path: Path, cause: str | None) -> InputError:
+    mend = "Choose a file in a folder that you can write to."
+    return InputError(f"cannot be written: {cause}. {mend}", Location(str(path)))
 
 
 def _replace(target: Path, data: bytes) -> None:

@@ -1,0 +1,12 @@
+"""`placesim schema`."""
+
+from __future__ import annotations
+
+import json
+
+from simulator.config.schema.config import json_schema
+
+
+def command() -> None:
+    """Print the config's JSON Schema, for an editor to complete configs with."""
+    print(json.dumps(json_schema(), indent=1))

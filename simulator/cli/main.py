@@ -1,0 +1,86 @@
+"""The `placesim` command: finds the subcommand, and turns errors into exit statuses."""
+
+from __future__ import annotations
+
+import io
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, NoReturn
+
+import typer
+
+from simulator.cli.status import ExitStatus
+from simulator.parsing.errors import InputError
+from simulator.report.text import printable
+
+COMMANDS = (
+    "run",
+    "place",
+    "predict",
+    "compare",
+    "size",
+    "calibrate",
+    "export",
+    "inspect",
+    "init",
+    "schema",
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"placesim {version('placesim')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Where each variable lands, which ps is hot, how long a step takes, and what is better.
+
+    Start with `placesim init`, then `placesim run placesim.yaml`.
+    """
+
+
+def _app(wanted: str | None) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    # Importing only the command that was asked for keeps start-up short.
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        if find_spec(f"simulator.cli.commands.{name}"):  # TEMPORARY
+            app.command(name)(import_module(f"simulator.cli.commands.{name}").command)
+    return app
+
+
+def _fail(error: Exception, status: ExitStatus) -> NoReturn:
+    lines = "\n".join(map(printable, str(error).split("\n")))
+    print(f"error: {lines}", file=sys.stderr)
+    sys.exit(status)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that cannot show a bar or a name
+    try:
+        _app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="placesim")
+    except InputError as error:
+        _fail(error, ExitStatus.BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(ExitStatus.INTERRUPTED)
+    except RuntimeError as error:
+        from simulator.engines.result import RunError
+
+        if not isinstance(error, RunError):
+            raise
+        _fail(error, ExitStatus.RUN_FAILED)

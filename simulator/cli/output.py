@@ -1,0 +1,78 @@
+"""Results to stdout, warnings to stderr, and the files that were asked for."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console, RenderableType
+
+from simulator.cli.status import ExitStatus
+from simulator.parsing.files import check_writable, write_text
+from simulator.parsing.notice import Notice
+from simulator.report.text import printable
+
+_MOST_WARNINGS_OF_A_KIND = 3
+
+
+@dataclass(frozen=True)
+class Output:
+    """Make one before the work starts, so that a bad path does not cost the user a run."""
+
+    as_json: bool = False
+    html: Path | None = None
+    csv: Path | None = None
+    trace: Path | None = None
+
+    def __post_init__(self) -> None:
+        for path in filter(None, (self.html, self.csv, self.trace)):
+            check_writable(path)
+
+    def show(
+        self, answer: Any, render: Callable[[Any], RenderableType], *, fits: bool = True
+    ) -> None:
+        """`answer` has `to_dict()` and `warnings`. If it does not fit, exits with that status."""
+        if self.as_json:
+            print(json.dumps(answer.to_dict(), allow_nan=False))
+        else:
+            Console(markup=False, emoji=False, highlight=False).print(render(answer))
+        sys.stdout.flush()
+        show_warnings(answer.warnings)
+        self._write_files(answer)
+        if not fits:
+            sys.exit(ExitStatus.DOES_NOT_FIT)
+
+    def _write_files(self, answer: Any) -> None:
+        if self.html:
+            from simulator.report.page import page
+
+            save(self.html, page(answer))
+        if self.csv:
+            from simulator.report.spreadsheet import variable_csv
+
+            save(self.csv, variable_csv(answer))
+        if self.trace:
+            from simulator.report.trace import chrome_trace
+
+            save(self.trace, json.dumps(chrome_trace(answer)))
+
+
+def save(path: Path, text: str) -> None:
+    write_text(path, text)
+    print(f"Wrote {printable(str(path))}", file=sys.stderr)
+
+
+def show_warnings(warnings: Iterable[Notice]) -> None:
+    seen: Counter[str] = Counter()
+    for warning in warnings:
+        seen[warning.code] += 1
+        if seen[warning.code] <= _MOST_WARNINGS_OF_A_KIND:
+            print(f"warning: {printable(warning.message)}", file=sys.stderr)
+    for code, count in seen.items():
+        if (hidden := count - _MOST_WARNINGS_OF_A_KIND) > 0:
+            print(f"warning: and {hidden:,} more of the kind {code}; see --json.", file=sys.stderr)

@@ -1,0 +1,150 @@
+"""The `model` section to variables: those of `from`, then those listed, then the overrides."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from simulator.config.checker import Checker
+from simulator.config.scenario import Model
+from simulator.config.schema.model import ModelSection, OverrideEntry, VariableEntry
+from simulator.config.schema.section import plain_word
+from simulator.config.schema.values import parse_text
+from simulator.model.bundled import bundled_models
+from simulator.model.variable import Variable
+from simulator.parsing.errors import InputError, Location, closest, did_you_mean, quoted
+from simulator.parsing.limits import MAX_GLOBS, MAX_VARIABLES, check_limit
+from simulator.parsing.located import location_of
+from simulator.readers.models import read_model
+
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def build_model(raw: object, location: Location | None, checker: Checker) -> tuple[Model, bool]:
+    """As much of the model as could be read, and whether that is all of it."""
+    section, mistakes = ModelSection.tidy(raw)
+    checker.note_all(mistakes, ("model",), location)
+    where = {key: location_of(section, key) or location for key in section}
+    base: Model | None = Model(())
+    if section.get("from") is not None:
+        base = None
+        with checker.at(("model",), where["from"]):
+            base = _from_source(parse_text(section["from"]), where["from"], checker)
+    entries = section.get("variables", [])
+    listed = _listed(entries, where.get("variables"), checker)
+    variables = [*(base.variables if base else ()), *listed]
+    unread = _unread_names(entries, listed)
+    is_whole = base is not None and not mistakes and not unread
+    if is_whole and not variables:
+        message = "has no variables. Name a bundled model such as resnet50, or list `variables`."
+        checker.note(("model",), message, location)
+    with checker.at(("model",), location):
+        check_limit(len(variables), MAX_VARIABLES, "variables")
+    overrider = _Overrider(variables, unread if base else None, checker)
+    overrides = overrider.apply(section.get("overrides", {}), where.get("overrides"))
+    model = replace(
+        base or Model(()), variables=tuple(variables), listed=listed, overrides=overrides
+    )
+    return model, is_whole
+
+
+def _from_source(source: str, location: Location | None, checker: Checker) -> Model:
+    bundled, path = bundled_models(), checker.path(source, location)
+    name = plain_word(source)
+    if name in bundled and not path.is_file():
+        path, source = bundled[name], name
+    elif re.fullmatch(r"[\w -]{1,100}", source) and not any(path.parent.glob(f"{source}*")):
+        match = closest(name, bundled)
+        mend = f"Did you mean {match!r}?" if match else f"Bundled: {', '.join(bundled)}."
+        raise InputError(f"{quoted(source)} is neither a bundled model nor a file. {mend}")
+    else:
+        source = str(path.absolute())
+    with checker.reading(location):
+        found = read_model(path)
+    return Model(
+        found.variables,
+        source,
+        in_creation_order=found.in_creation_order,
+        assumptions=found.assumptions,
+        warnings=found.warnings,
+    )
+
+
+def _listed(entries: object, location: Location | None, checker: Checker) -> tuple[Variable, ...]:
+    variables = []
+    with checker.at(("model", "variables"), location):
+        if not isinstance(entries, list | tuple):
+            raise InputError("expected a list. Write each as `- {name: w, shape: [512, 256]}`.")
+        check_limit(len(entries), MAX_VARIABLES, "variables")
+    if not isinstance(entries, list | tuple) or len(entries) > MAX_VARIABLES:
+        return ()
+    for position, raw in enumerate(entries):
+        path, where = ("model", "variables", position), location_of(entries, position) or location
+        if entry := checker.section(VariableEntry, raw, path, where):
+            with checker.at(path, where):
+                variables.append(entry.build(where))
+    return tuple(variables)
+
+
+def _unread_names(entries: object, listed: Sequence[Variable]) -> list[str]:
+    """The names in entries that had mistakes, so that those are not reported again as unknown."""
+    if not isinstance(entries, list | tuple):
+        return [""]
+    if len(entries) == len(listed):
+        return []
+    return [str(each.get("name")) if isinstance(each, Mapping) else "" for each in entries]
+
+
+class _Overrider:
+    """Applies overrides to `variables` in place. `unread` is None if no name can be ruled out."""
+
+    def __init__(self, variables: list[Variable], unread: list[str] | None, checker: Checker):
+        self._variables, self._unread, self._checker = variables, unread, checker
+        self._positions: dict[str, list[int]] = defaultdict(list)
+
+    def apply(self, raw: object, location: Location | None) -> dict[str, dict[str, Any]]:
+        """Returns the overrides as a config spells them."""
+        applied: dict[str, dict[str, Any]] = {}
+        with self._checker.at(("model", "overrides"), location):
+            if not isinstance(raw, Mapping):
+                raise InputError('expected globs. Write each as `"*bias": {trainable: false}`.')
+            for position, variable in enumerate(self._variables if raw else ()):
+                self._positions[variable.name].append(position)
+            check_limit(sum(key not in self._positions for key in raw), MAX_GLOBS, "globs")
+            for glob, fields in raw.items():
+                where = location_of(raw, glob) or location
+                if entry := self._apply_one(str(glob), fields, where):
+                    applied[str(glob)] = entry.model_dump(mode="json", exclude_unset=True)
+        return applied
+
+    def _apply_one(self, glob: str, raw: object, where: Location | None) -> OverrideEntry | None:
+        path = ("model", "overrides", glob)
+        entry = self._checker.section(OverrideEntry, raw, path, where)
+        with self._checker.at(path, where):
+            for position in self._matching(glob):
+                old = self._variables[position]
+                changes = entry.changes(old) if entry else {}
+                self._variables[position] = replace(old, location=where or old.location, **changes)
+        return entry
+
+    def _matching(self, glob: str) -> list[int]:
+        # A name may hold brackets, so an exact match is tried first.
+        names = [glob] if glob in self._positions else []
+        if not names and _WILDCARD.search(glob):
+            names = list(filter(re.compile(fnmatch.translate(glob)).match, self._positions))
+        if not names and self._unread is not None and not fnmatch.filter(self._unread, glob):
+            raise InputError(f"matches no variable. {self._mend(glob)}")
+        return [position for name in names for position in self._positions[name]]
+
+    def _mend(self, glob: str) -> str:
+        core = glob.strip("*")
+        if core and any(core in name for name in self._positions):
+            return f"Did you mean {quoted(f'*{core}*')}?"
+        words = {word for name in self._positions for word in re.split(r"[./:]", name)}
+        if glob != core and (word := closest(core, sorted(words))):
+            return f"Did you mean {quoted(f'*{word}*')}?"
+        return did_you_mean(core, self._positions)

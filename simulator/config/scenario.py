@@ -1,0 +1,160 @@
+"""A checked config: everything that placing and the engines need to know."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from simulator.cluster.cluster import Cluster, Task
+from simulator.cluster.transport import Transport
+from simulator.display import Displayed
+from simulator.kernels.optimizer_spec import OptimizerSpec
+from simulator.kernels.pipeline_spec import Pipeline, disable_intra_op_parallelism
+from simulator.model.variable import Variable
+from simulator.parsing.notice import Notice
+from strategies.partitioners import Partitioner
+
+CONFIG_VERSION = 1
+AS_SAVED = "as_saved"
+"""In place of a strategy: the devices that the model's graph file gives."""
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    variables: tuple[Variable, ...]
+    """All of them, in creation order, after the overrides."""
+    source: str | None = None
+    """A bundled model's name, or a file's absolute path."""
+    listed: tuple[Variable, ...] = ()
+    """Those that the config spells out, before the overrides."""
+    overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    in_creation_order: bool = True
+    assumptions: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return Path(self.source).name if self.source else "model"
+
+    def to_dict(self) -> dict[str, Any]:
+        entries = {
+            "from": self.source,
+            "variables": [variable.to_dict() for variable in self.listed],
+            "overrides": dict(self.overrides),
+        }
+        return {key: value for key, value in entries.items() if value}
+
+
+@dataclass(frozen=True, slots=True)
+class PlacementSettings:
+    strategy: str | None = None
+    """None is a graph file's own devices where it has them, and otherwise round robin."""
+    seed: int = 0
+    partitioner: Partitioner | None = None
+    """None leaves it to the strategy: `auto` for `balanced`, and no splitting for the rest."""
+    rules: Literal["v1", "v2"] = "v1"
+
+    def to_dict(self) -> dict[str, Any]:
+        entries = {
+            "strategy": {"name": self.strategy, "seed": self.seed} if self.seed else self.strategy,
+            "partitioner": self.partitioner and self.partitioner.to_dict(),
+            "rules": self.rules,
+        }
+        return {key: value for key, value in entries.items() if value}
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    mode: Literal["sync", "async"]
+    schedule: Literal["phased", "overlapped"]
+    steps: int
+    warmup: int
+    compute_s: float
+    batch_size: int | None
+    jitter: float
+    seed: int
+    named_optimizer: OptimizerSpec | None
+    gradient: str
+    input: Pipeline
+    disable_intra_op_parallelism: bool
+
+    @property
+    def optimizer(self) -> OptimizerSpec:
+        return self.named_optimizer or OptimizerSpec()
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """`input` as it runs, after any rewrite."""
+        if self.disable_intra_op_parallelism:
+            return disable_intra_op_parallelism(self.input)
+        return self.input
+
+    def to_dict(self) -> dict[str, Any]:
+        entries = {
+            "mode": self.mode,
+            "schedule": self.schedule,
+            "steps": self.steps,
+            "warmup": self.warmup,
+            "compute": self.compute_s,
+            "batch_size": self.batch_size,
+            "jitter": self.jitter,
+            "seed": self.seed,
+            "optimizer": self.named_optimizer and self.named_optimizer.to_dict(),
+            "gradient": self.gradient,
+            "input": [stage.to_dict() for stage in self.input] or None,
+            "disable_intra_op_parallelism": self.disable_intra_op_parallelism or None,
+        }
+        return {key: value for key, value in entries.items() if value is not None}
+
+
+@dataclass(frozen=True, repr=False)
+class Scenario(Displayed):
+    cluster: Cluster
+    transport: Transport
+    model: Model
+    placement: PlacementSettings
+    workload: Workload
+    assumptions: tuple[str, ...] = ()
+    """What was assumed in reading a cluster file."""
+
+    @cached_property
+    def workers(self) -> tuple[Task, ...]:
+        """The tasks that train."""
+        return self.cluster.job(*training_jobs(self.placement.rules))
+
+    def vary(self, settings: Mapping[str, Any] | None = None, /, **short: Any) -> Scenario:
+        """A copy with some values changed, and checked again.
+
+        `settings` has the dotted keys of `--set`. The keywords are short for the usual ones: `ps`,
+        `workers`, `model`, `transport`, and any key of `hardware.default`, `placement` or
+        `workload`. So `vary(ps=8, mode="async")` is `vary({"cluster.ps": 8, "workload.mode": ...})`.
+        """
+        from simulator.config.load import vary  # the loader builds Scenarios
+
+        return vary(self, settings or {}, short)
+
+    def to_dict(self) -> dict[str, Any]:
+        """A config that loads as this scenario."""
+        entries = {
+            "version": CONFIG_VERSION,
+            **self.cluster.to_dict(),
+            "transport": self.transport.to_dict(),
+            "model": self.model.to_dict(),
+            "placement": self.placement.to_dict(),
+            "workload": self.workload.to_dict(),
+        }
+        return {key: value for key, value in entries.items() if value}
+
+    def __repr__(self) -> str:
+        return (
+            f"<Scenario: {self.model.name}, {len(self.model.variables):,} variables, "
+            f"{len(self.cluster.ps)} ps, {len(self.workers)} workers>"
+        )
+
+
+def training_jobs(rules: str) -> tuple[str, ...]:
+    """Under ParameterServerStrategy the chief only coordinates."""
+    return ("worker", "chief", "master") if rules == "v1" else ("worker", "master")

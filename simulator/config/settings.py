@@ -1,0 +1,77 @@
+"""`--set workload.steps=5`: changing one value of a config before it is checked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from simulator.parsing.errors import InputError, Location, Problem, quoted
+from simulator.parsing.limits import MAX_NESTING, check_limit
+from simulator.parsing.located import LocatedDict, LocatedList
+from simulator.parsing.yaml_loader import load_documents
+
+_KEY = re.compile(r"""\.?(?:"([^"]*)"|'([^']*)'|\[([0-9]+)\]|([^.\[="']+))""")
+_SETTING = re.compile(r"""((?:"[^"]*"|'[^']*'|[^="'])+)=(.*)""", re.DOTALL)
+_SHORTHANDS = {"cluster": "from", "model": "from", "lookup": "ids"}
+
+
+def apply_typed_setting(config: object, setting: str) -> Any:
+    """`setting` is KEY=VALUE as typed on the command line; the value is YAML."""
+    where = Location(f"--set {setting if setting.isprintable() else quoted(setting)}")
+    match = _SETTING.fullmatch(setting)
+    if match is None:
+        raise InputError("is not KEY=VALUE. Write it like --set workload.steps=5.", where)
+    try:
+        values, problems = load_documents(match[2].encode(errors="replace").decode(), where.file)
+    except InputError as error:
+        values, problems = [], list(error.problems)
+    if problems:
+        raise InputError(Problem(problem.message, where) for problem in problems)
+    return apply_setting(config, match[1], _without_lines(values[0]) if values else None, where)
+
+
+def apply_setting(config: object, dotted_key: str, value: object, where: Location) -> Any:
+    """A copy of the config with one value replaced. Quote a key that holds a dot."""
+    matches = list(_KEY.finditer(dotted_key.strip()))
+    if not matches or "".join(match[0] for match in matches) != dotted_key.strip():
+        raise InputError("the key is not a dotted path such as workload.steps.", where)
+    check_limit(len(matches), MAX_NESTING, "levels", where)
+    keys = [next(part for part in match.groups() if part is not None) for match in matches]
+    return _replaced(config, "", keys, value, where)
+
+
+def _without_lines(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {key: _without_lines(each) for key, each in value.items()}
+    return [_without_lines(each) for each in value] if isinstance(value, list) else value
+
+
+def _replaced(node: Any, name: str, keys: list[str], value: object, where: Location) -> Any:
+    """Copies along the path, because a YAML alias may share any node with another place."""
+    if not keys:
+        return value
+    copy: LocatedList | LocatedDict
+    if isinstance(node, list):
+        key: Any = int(keys[0]) if re.fullmatch(r"[0-9]{1,9}", keys[0]) else len(node)
+        if key >= len(node):
+            message = f"{quoted(name)} is a list of {len(node)}. Pick an entry by number, from 0."
+            raise InputError(message, where)
+        copy, old = LocatedList(node), node[key]
+    else:
+        if not isinstance(node, Mapping):
+            node = {} if node is None else {_SHORTHANDS.get(name.lower(), "name"): node}
+        key = _existing_key(node, keys[0], exact=name.lower() == "overrides")
+        copy, old = LocatedDict(), node.get(key)
+        copy.update(node)
+    copy.file, copy.lines = getattr(node, "file", ""), dict(getattr(node, "lines", {}))
+    copy[key] = _replaced(old, keys[0], keys[1:], value, where)
+    if len(keys) == 1 or old is None:
+        copy.lines[key] = where
+    return copy
+
+
+def _existing_key(node: Mapping[Any, Any], key: str, exact: bool) -> Any:
+    if exact or key in node:
+        return key
+    return next((each for each in node if str(each).lower() == key.lower()), key)

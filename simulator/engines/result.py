@@ -1,0 +1,124 @@
+"""What either engine returns."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
+
+from simulator.display import Displayed
+from simulator.parsing.notice import Notice
+from simulator.placement.load import imbalance
+from simulator.placement.placement import Placement
+
+
+@dataclass(frozen=True, slots=True)
+class Phases:
+    """A worker's mean counted step, in parts that add up to it."""
+
+    pull_s: float
+    compute_s: float
+    push_s: float
+    wait_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    step_s: float
+    """A worker's mean counted step."""
+    worker_steps_per_s: float
+    """The whole cluster's rate while all workers are active."""
+    examples_per_s: float | None
+    total_s: float
+    """From the first step's start to the last one's end, warm-up included."""
+    phases: Phases
+    bottleneck: Notice
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Span(NamedTuple):
+    """What one task did for a while. Steps count from 0, and times from the first step's start."""
+
+    device: str
+    step: int
+    phase: Literal["pull", "compute", "push", "wait", "update"]
+    start_s: float
+    end_s: float
+
+
+class Details(Protocol):
+    """What only one engine knows, and the JSON keys that it adds or replaces."""
+
+    def task_entries(self, device: str) -> dict[str, Any]:
+        """For a row of `tasks`. Every row gets the same keys."""
+
+    def timing_entries(self) -> dict[str, Any]: ...
+
+    def entries(self) -> dict[str, Any]:
+        """For the top level."""
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Displayed):
+    engine: Literal["predict", "run"]
+    placement: Placement
+    timing: Timing
+    details: Details
+    timeline: tuple[Span, ...] = ()
+    """Whole steps, some of them counted ones; a long or wide run keeps only a bounded sample."""
+    engine_assumptions: tuple[str, ...] = ()
+    engine_warnings: tuple[Notice, ...] = ()
+    weights_sum: float | None = None
+    """After `run`: the float64 sum of all variables, without slots."""
+    value: Any = field(default=None, compare=False)
+    """After `run_map`: the resulting array."""
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return self.engine_assumptions + self.placement.assumptions
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        return self.placement.warnings + self.engine_warnings
+
+    @property
+    def tasks(self) -> list[dict[str, Any]]:
+        """The JSON's `tasks`: the plan's rows, with what the engine counted or predicted."""
+        return [
+            load.to_dict() | self.details.task_entries(load.task.device)
+            for load in self.placement.loads
+        ]
+
+    @property
+    def imbalance(self) -> dict[str, float]:
+        ps_rows = self.tasks[: len(self.placement.ps_loads)]
+        traffic = imbalance([row["sent_bytes"] + row["received_bytes"] for row in ps_rows])
+        return self.placement.imbalance | {"traffic": traffic}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON of `placesim predict` and `placesim run`."""
+        return self.placement.to_dict() | {
+            "engine": self.engine,
+            "tasks": self.tasks,
+            "imbalance": self.imbalance,
+            "assumptions": list(self.assumptions),
+            "warnings": [warning.to_dict() for warning in self.warnings],
+            "timing": self.timing.to_dict() | self.details.timing_entries(),
+            "weights_sum": self.weights_sum,
+            **self.details.entries(),
+        }
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.engine}: {self.timing.step_s:.3g} s a step, {self.placement!r}>"
+
+
+class RunError(RuntimeError):
+    """A run that started, and failed."""
+
+    def __init__(self, message: str, device: str | None = None, steps_done: int = 0) -> None:
+        super().__init__(message)
+        self.device = device
+        """The task that died or hung, if it is known."""
+        self.steps_done = steps_done
+        """The worker-steps that had finished, warm-up included."""

@@ -1,0 +1,23 @@
+"""Placing a scenario, and saying what is wrong with the outcome."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from simulator.config.scenario import Scenario
+from simulator.placement.assign import assign
+from simulator.placement.assumptions import assumptions_of
+from simulator.placement.choice import choose_strategy
+from simulator.placement.placement import Placement
+from simulator.placement.warnings import warnings_of
+from strategies import Strategy
+
+
+def place(scenario: Scenario, strategy: str | Strategy | None = None) -> Placement:
+    """`strategy` is a name, "file.py:function" or a function. The default is the config's."""
+    placement = assign(scenario, choose_strategy(scenario, strategy))
+    return replace(
+        placement,
+        assumptions=tuple(assumptions_of(placement)),
+        warnings=tuple(warnings_of(placement)),
+    )

@@ -1,0 +1,159 @@
+"""Where everything lands, and the load that follows."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from simulator.cluster.cluster import Task
+from simulator.config.scenario import Scenario
+from simulator.display import Displayed
+from simulator.model.lookup import Lookup
+from simulator.model.row import Row
+from simulator.parsing.errors import InputError, did_you_mean, quoted
+from simulator.parsing.notice import Notice
+from simulator.placement.constraints import Constraint
+from simulator.placement.load import TaskLoad, imbalance
+from simulator.placement.names import UniqueNames
+from simulator.placement.optimizer_state import Scalar, slots
+from simulator.placement.shards import Shard
+
+JSON_VERSION = 1
+
+
+class RowLocation(NamedTuple):
+    """Where one id of a table lives."""
+
+    shard: str
+    row: int
+    device: str
+
+
+@dataclass(frozen=True, repr=False)
+class Placement(Displayed):
+    scenario: Scenario
+    strategy: str
+    partitioner: str
+    shards: tuple[Shard, ...]
+    """The model's variables, whole or in shards, in creation order."""
+    holders: tuple[Task, ...]
+    """The task of each shard."""
+    constraints: tuple[Constraint, ...]
+    scalars: tuple[tuple[Scalar, Task], ...]
+    loads: tuple[TaskLoad, ...]
+    """One for each of the cluster's tasks, in their order."""
+    assumptions: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+
+    @property
+    def ps_loads(self) -> tuple[TaskLoad, ...]:
+        return self.loads[: len(self.scenario.cluster.ps)]
+
+    @property
+    def hot(self) -> TaskLoad:
+        """The ps with the most traffic; with no ps, whichever task holds the variables."""
+        candidates = self.ps_loads or [load for load in self.loads if load.shards]
+        return max(candidates, key=lambda load: load.traffic_bytes)
+
+    @property
+    def fits(self) -> bool:
+        """Whether every task is within the memory that it declares."""
+        return not any(load.excess_bytes for load in self.loads)
+
+    @property
+    def imbalance(self) -> dict[str, float]:
+        """The busiest ps over the mean, by `stored` bytes and by `traffic`."""
+        return {
+            "stored": imbalance([load.stored_bytes for load in self.ps_loads]),
+            "traffic": imbalance([load.traffic_bytes for load in self.ps_loads]),
+        }
+
+    def shard_indices(self, variable_name: str) -> range:
+        """Where in `shards` a variable's are. If the name repeats, the first is meant."""
+        if variable_name not in self._first_shards:
+            mend = did_you_mean(variable_name, self._first_shards)
+            raise InputError(f"There is no variable {quoted(variable_name)}. {mend}")
+        first = self._first_shards[variable_name]
+        return range(first, first + self.shards[first].count)
+
+    @cached_property
+    def _first_shards(self) -> dict[str, int]:
+        first: dict[str, int] = {}
+        for index, shard in enumerate(self.shards):
+            first.setdefault(shard.variable_name, index)
+        return first
+
+    def locate(self, variable_name: str, id: int) -> RowLocation:
+        """The shard, row and device of an id, by the variable's `routing`."""
+        indices = self.shard_indices(variable_name)
+        first = self.shards[indices[0]]
+        shape, who = first.variable.shape, quoted(variable_name)
+        if not shape or (first.split and first.split.axis and first.count > 1):
+            raise InputError(f"{who} has no whole rows to look up: it must be split on axis 0.")
+        if not hasattr(id, "__index__") or not 0 <= id < shape[0]:
+            raise InputError(f"{who} has no id {quoted(id)}. Its ids are 0 to {shape[0] - 1:,}.")
+        lookup = first.variable.lookup or Lookup(ids=1)
+        shard, row = lookup.route(operator.index(id), shape[0], len(indices))
+        index = indices[shard]
+        return RowLocation(self.shards[index].name, row, self.holders[index].device)
+
+    @cached_property
+    def variables(self) -> tuple[Row, ...]:
+        """Everything that TensorFlow would create, in its order: shards, scalars, then slots."""
+        rows = [self._shard_row(index) for index in range(len(self.shards))]
+        return (*rows, *self._optimizer_rows(rows))
+
+    def _shard_row(self, index: int) -> Row:
+        shard = self.shards[index]
+        groups = sorted(f"loc:@{self.shards[i].name}" for i in self.constraints[index].leaders)
+        return Row(
+            shard.name,
+            "shard" if shard.split else "variable",
+            shard.variable_name if shard.split else None,
+            shard.shape,
+            shard.offset,
+            shard.variable.dtype,
+            self.holders[index].device,
+            tuple(groups),
+        )
+
+    def _optimizer_rows(self, shard_rows: list[Row]) -> Iterator[Row]:
+        names = UniqueNames()
+        take = names.take if self.scenario.placement.rules == "v1" else str
+        for row in shard_rows:
+            take(row.name)
+        for scalar, task in self.scalars:
+            beside = None if scalar.beside is None else shard_rows[scalar.beside]
+            groups = beside.groups if beside else (f"loc:@{scalar.name}",)
+            yield Row(
+                take(scalar.name), "optimizer", None, (), (), scalar.dtype, task.device, groups
+            )
+        for index, suffix in slots(self.scenario, self.shards):
+            row = shard_rows[index]
+            yield row._replace(name=take(f"{row.name}/{suffix}"), role="slot", of=row.name)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON of `placesim place`."""
+        return {
+            "version": JSON_VERSION,
+            "engine": "place",
+            "strategy": self.strategy,
+            "partitioner": self.partitioner,
+            "ps": len(self.scenario.cluster.ps),
+            "workers": len(self.scenario.workers),
+            "variables": [row.to_dict() for row in self.variables],
+            "tasks": [load.to_dict() for load in self.loads],
+            "imbalance": self.imbalance,
+            "assumptions": list(self.assumptions),
+            "warnings": [warning.to_dict() for warning in self.warnings],
+            "input": [stage.to_dict() for stage in self.scenario.workload.pipeline],
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"<Placement: {self.scenario.model.name} on {len(self.ps_loads)} ps by "
+            f"{self.strategy}, traffic imbalance {self.imbalance['traffic']:.2f}>"
+        )

@@ -1,0 +1,146 @@
+"""Cutting variables into the shards that get placed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from simulator.config.scenario import Scenario
+from simulator.model.lookup import ID_BYTES
+from simulator.model.variable import Variable
+from simulator.parsing.dtypes import ITEM_BYTES
+from simulator.parsing.errors import InputError, Problem, quoted
+from simulator.parsing.limits import MAX_SHARDS, check_limit
+from simulator.parsing.shapes import Shape, format_shape
+from simulator.placement.names import UniqueNames
+from strategies.partitioners import Partitioner, Splitter, shard_start
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """An even split, the only kind that stock TensorFlow runs correctly."""
+
+    count: int
+    axis: int
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    """A slice of a variable, or all of it. Its traffic is for one step of one worker."""
+
+    name: str
+    variable: Variable
+    variable_name: str
+    """The variable's name in the graph, which differs from the declared one if that repeats."""
+    position: int
+    """Its variable's place in creation order."""
+    split: Split | None
+    index: int
+    shape: Shape
+    offset: Shape
+    bytes: int
+    rows_fetched: float | None
+    """The mean number of rows that a lookup reads; None if the whole shard is read."""
+
+    @property
+    def count(self) -> int:
+        """How many shards its variable has."""
+        return self.split.count if self.split else 1
+
+    @property
+    def id_bytes(self) -> float:
+        return ID_BYTES * (self.rows_fetched or 0)
+
+    @property
+    def pull_bytes(self) -> float:
+        if self.rows_fetched is None:
+            return self.bytes
+        return self.rows_fetched * self.variable.row_bytes
+
+    @property
+    def push_bytes(self) -> float:
+        return self.pull_bytes if self.variable.trainable else 0
+
+    @property
+    def traffic_bytes(self) -> float:
+        return self.id_bytes + self.pull_bytes + self.push_bytes
+
+    @property
+    def overhead_bytes(self) -> int:
+        lookup = self.variable.lookup
+        return self.shape[0] * lookup.row_overhead_bytes if lookup else 0
+
+
+def choose_splits(scenario: Scenario, default: Partitioner | None) -> dict[int, Split]:
+    """By variable position, what TensorFlow's partitioners make of each. `auto` leaves it whole."""
+    splits, problems = {}, []
+    variables, rules = scenario.model.variables, scenario.placement.rules
+    for position, variable in enumerate(variables):
+        try:
+            if split := _split(variable, default, rules):
+                splits[position] = split
+        except InputError as error:
+            message = f"variable {quoted(variable.name)}: {error}"
+            problems.append(Problem(message, variable.location))
+    if problems:
+        raise InputError(problems)
+    ranks = {len(each.shape) for each in variables if each.partitioner is None} - {0}
+    if isinstance(default, Splitter) and ranks and default.axis >= max(ranks):
+        raise InputError(
+            f"placement.partitioner: no variable has an axis {default.axis}. "
+            f"Choose one up to {max(ranks) - 1}."
+        )
+    check_limit(sum(split.count for split in splits.values()), MAX_SHARDS, "shards")
+    return splits
+
+
+def _split(variable: Variable, default: Partitioner | None, rules: str) -> Split | None:
+    partitioner = variable.partitioner or default
+    if not isinstance(partitioner, Splitter) or (rules == "v2" and variable.colocate_with):
+        return None
+    axis = partitioner.axis
+    if axis >= len(variable.shape):
+        if variable.partitioner is None:
+            return None
+        shape = format_shape(variable.shape)
+        raise InputError(f"its shape ({shape}) has no axis {axis}. Remove or mend its partitioner.")
+    if axis and (rules == "v2" or variable.lookup):
+        why = "a lookup" if variable.lookup else "ParameterServerStrategy (`rules: v2`)"
+        raise InputError(f"{why} can split only axis 0. Give it a partitioner with `axis: 0`.")
+    count = partitioner.count(variable.shape[axis], variable.bytes)
+    if count == 0:
+        raise InputError("it is empty, so it cannot be split. Give it `partitioner: none`.")
+    return None if rules == "v2" and count == 1 else Split(count, axis)
+
+
+def make_shards(scenario: Scenario, splits: Mapping[int, Split]) -> tuple[Shard, ...]:
+    """In creation order, named as TensorFlow names them."""
+    names = UniqueNames() if scenario.placement.rules == "v1" else None
+    return tuple(
+        shard
+        for position, variable in enumerate(scenario.model.variables)
+        for shard in _shards_of(variable, position, splits.get(position), names)
+    )
+
+
+def _shards_of(
+    variable: Variable, position: int, split: Split | None, names: UniqueNames | None
+) -> Iterator[Shard]:
+    whole = names.take(variable.name) if names else variable.name
+    count = split.count if split else 1
+    rows = variable.lookup and variable.lookup.expected_rows(variable.shape[0], count)
+    for index in range(count):
+        name, shape, offset = whole, variable.shape, (0,) * len(variable.shape)
+        if split:
+            name = f"{whole}/part_{index}"
+            name = names.take(name) if names else name
+            axis = split.axis
+            start, stop = (shard_start(shape[axis], count, i) for i in (index, index + 1))
+            shape = (*shape[:axis], stop - start, *shape[axis + 1 :])
+            offset = (*offset[:axis], start, *offset[axis + 1 :])
+        size_bytes = math.prod(shape) * ITEM_BYTES[variable.dtype]
+        fetched = rows[index] if rows else None
+        yield Shard(
+            name, variable, whole, position, split, index, shape, offset, size_bytes, fetched
+        )

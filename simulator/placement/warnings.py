@@ -1,0 +1,145 @@
+"""What is wrong with a placement. Each warning names the variable or task, and the mend."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from simulator.parsing.errors import quoted
+from simulator.parsing.notice import Notice
+from simulator.parsing.units import format_bytes
+from simulator.placement.memory import memory_warnings
+from simulator.placement.placement import Placement
+from simulator.placement.shards import Shard
+from simulator.readers.hints import embedding_hints, lost_order_warning
+from strategies.partitioners import MinSize
+
+GRPC_LIMIT_BYTES = 2**31 - 1
+_NOTABLE_EXCESS = 1.01
+
+
+def warnings_of(placement: Placement) -> Iterator[Notice]:
+    scenario = placement.scenario
+    yield from memory_warnings(placement)
+    yield from _over_grpc_limit(placement)
+    yield from _sparse_adam(placement)
+    yield from _unsplit_variables(placement)
+    yield from _idle_ps(placement)
+    yield from _surprises(placement)
+    yield from scenario.cluster.warnings
+    yield from scenario.model.warnings
+    yield from embedding_hints(scenario.model.variables)
+    if not scenario.model.in_creation_order and placement.strategy in ("round_robin", "greedy"):
+        yield lost_order_warning()
+
+
+def _idle_ps(placement: Placement) -> Iterator[Notice]:
+    if not placement.ps_loads:
+        task = placement.hot.task
+        message = f"The cluster has no ps, so variables live on {task.label}. Add `ps: 1` or more."
+        yield Notice("no_ps", message, task.device)
+    largest = max(placement.shards, key=lambda shard: shard.bytes).variable_name
+    for load in placement.ps_loads:
+        if not load.shards:
+            message = (
+                f"{load.task.label} holds no variable. Use fewer ps, or spread {quoted(largest)} "
+                "and the rest with a partitioner or `--strategy balanced`."
+            )
+            yield Notice("idle_ps", message, load.task.device)
+
+
+def _unsplit_variables(placement: Placement) -> Iterator[Notice]:
+    """One that alone is more than a ps's even share, so that no strategy can reach a balance."""
+    loads = placement.ps_loads
+    total_bytes = sum(shard.traffic_bytes for load in loads for shard in load.shards)
+    for load in loads if total_bytes else ():
+        for shard in load.shards:
+            shares = shard.traffic_bytes * len(loads) / total_bytes
+            if shard.count == 1 and shares > _NOTABLE_EXCESS:
+                message = (
+                    f"{quoted(shard.variable_name)} alone is {shares:.2f} times a ps's even share "
+                    "of the traffic, so no placement balances while it is whole. Give it "
+                    f"`partitioner: {{name: fixed, num_shards: {len(loads)}}}`, or use "
+                    "`--strategy balanced` with `partitioner: auto`."
+                )
+                yield Notice("unsplit_variable", message, load.task.device, shard.variable_name)
+
+
+def _over_grpc_limit(placement: Placement) -> Iterator[Notice]:
+    warned: set[int] = set()
+    for shard, task in zip(placement.shards, placement.holders, strict=True):
+        if shard.pull_bytes > GRPC_LIMIT_BYTES and shard.position not in warned:
+            warned.add(shard.position)
+            message = (
+                f"{quoted(shard.name)} travels as one message of {format_bytes(shard.pull_bytes)}, "
+                f"and gRPC's limit is 2 GiB. {_mend_for_grpc(shard)}"
+            )
+            yield Notice("grpc_limit", message, task.device, shard.variable_name)
+
+
+def _mend_for_grpc(shard: Shard) -> str:
+    variable = shard.variable
+    if variable.lookup:
+        return _mend_for_lookup(shard)
+    own_axis = shard.split.axis if shard.split else 0
+    for axis in sorted(range(len(variable.shape)), key=lambda axis: axis != own_axis):
+        length = variable.shape[axis]
+        if slices := GRPC_LIMIT_BYTES // (variable.bytes // length):
+            on_axis = f" on axis {axis}" if axis else ""
+            return f"Split it into {math.ceil(length / slices)} shards or more{on_axis}."
+    return "No split of one axis is enough: make it several variables."
+
+
+def _mend_for_lookup(shard: Shard) -> str:
+    variable = shard.variable
+    assert variable.lookup
+    rows = variable.shape[0]
+    for count in range(shard.count + 1, min(rows, shard.count + 256) + 1):
+        if max(variable.lookup.expected_rows(rows, count)) * variable.row_bytes <= GRPC_LIMIT_BYTES:
+            return f"Split it into {count} shards or more, or look up fewer ids."
+    return "Its hottest rows are enough for that: set `dedup: true`, or look up fewer ids."
+
+
+def _sparse_adam(placement: Placement) -> Iterator[Notice]:
+    if not placement.scenario.workload.optimizer.rewrites_whole_table:
+        return
+    for shard, task in zip(placement.shards, placement.holders, strict=True):
+        variable = shard.variable
+        if variable.lookup and variable.trainable and shard.index == 0:
+            message = (
+                f"Adam rewrites all {format_bytes(variable.bytes)} of {quoted(shard.variable_name)} "
+                "and its two slots in every update, however few rows were looked up. "
+                "Use `lazy_adam` or `adagrad`."
+            )
+            yield Notice("sparse_adam", message, task.device, shard.variable_name)
+
+
+def _surprises(placement: Placement) -> Iterator[Notice]:
+    """Where TensorFlow's rules, followed faithfully, do not do what the config seems to say."""
+    settings = placement.scenario.placement
+    placed = zip(placement.shards, placement.holders, placement.constraints, strict=True)
+    for shard, task, constraint in placed:
+        name = shard.variable_name
+        if constraint.pin and constraint.pin != task:
+            leader = placement.shards[constraint.leaders[0]].name
+            message = (
+                f"{quoted(shard.name)} is pinned to {constraint.pin.label}, but colocation with "
+                f"{quoted(leader)} puts it on {task.label}. Pin that one, or drop the colocation."
+            )
+            yield Notice("pin_overruled", message, task.device, name)
+        if name != shard.variable.name and shard.index == 0:
+            message = (
+                f"The name {quoted(shard.variable.name)} is taken, so TensorFlow calls this one "
+                f"{quoted(name)}. If it was listed twice by mistake, remove one."
+            )
+            yield Notice("repeated_name", message, task.device, name)
+        own = shard.variable.partitioner
+        if settings.rules == "v2" and shard.variable.colocate_with and hasattr(own, "axis"):
+            message = (
+                f"{quoted(name)} stays whole: ParameterServerStrategy never splits a colocated "
+                "variable. Drop its partitioner or its colocation."
+            )
+            yield Notice("partitioner_ignored", message, task.device, name)
+    if isinstance(settings.partitioner, MinSize) and settings.partitioner.max_shards == 1:
+        message = "`min_size` splits nothing at TensorFlow's default `max_shards` of 1. Raise it."
+        yield Notice("partitioner_ignored", message)
