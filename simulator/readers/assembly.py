@@ -14,14 +14,12 @@ from simulator.parsing.limits import MAX_VARIABLES, check_limit
 from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes, format_count
 from simulator.readers.inventory import Contents, Inventory, Tensor, remark, repeated, some
+from simulator.readers.trainability import is_trainable
 from strategies.partitioners import Fixed, shard_start
 
-_NOT_LEARNED = re.compile(
-    r"(?:^|[./])(?:moving_(?:mean|variance|stddev)|running_(?:mean|var)|inv_freq|masked_bias"
-    r"|ExponentialMovingAverage|global_step)(?:_\d+)?(?::0)?$"
-)
-_ATTENTION_MASK = re.compile(r"(?:attn|attention)\.bias$")
 _GROUP_PREFIX = "loc:@"
+_AVERAGE = re.compile(r"ExponentialMovingAverage|(?<![a-z])ema(?![a-z])")
+_CLUSTER_DEVICE = re.compile(r"(?!.*/job:localhost\b).*/(?:job|task):")
 
 
 def assemble(contents: Contents, file: Location) -> Inventory:
@@ -48,22 +46,17 @@ def assemble(contents: Contents, file: Location) -> Inventory:
     )
 
 
-def _looks_trainable(tensor: Tensor) -> bool:
-    is_mask = len(tensor.shape) == 4 and _ATTENTION_MASK.search(tensor.name)
-    return is_float(tensor.dtype) and not is_mask and not _NOT_LEARNED.search(tensor.name)
-
-
 def _with_trainability(tensor: Tensor) -> Tensor:
     if tensor.trainable is not None:
         return tensor
-    return replace(tensor, trainable=_looks_trainable(tensor))
+    return replace(tensor, trainable=is_trainable(tensor))
 
 
 def _trainability_remark(tensors: Sequence[Tensor]) -> list[str]:
     guessed = [each for each in tensors if each.trainable is None and is_float(each.dtype)]
     if not guessed:
         return []
-    frozen = [each.name for each in guessed if not _looks_trainable(each)]
+    frozen = [each.name for each in guessed if not is_trainable(each)]
     exceptions = f", except {some(frozen)}" if frozen else ""
     return [f"Where the file does not say, floats are taken as trainable{exceptions}."]
 
@@ -74,7 +67,11 @@ def _state_remark(state: Sequence[Tensor]) -> list[str]:
     size = format_bytes(sum(each.bytes for each in state))
     return [
         f"The file's optimizer state ({format_count(len(state), 'tensor')}, {size}) is not "
-        "counted as part of the model: `workload.optimizer` decides which slots are placed."
+        "counted as part of the model: `workload.optimizer` decides which slots are placed.",
+        *remark(
+            "Moving averages of the weights are taken as slots too, so their memory is not counted",
+            [each.name for each in state if _AVERAGE.search(each.name)],
+        ),
     ]
 
 
@@ -129,7 +126,7 @@ def _variable(pieces: Sequence[Tensor], earlier: set[str], file: Location) -> Va
     is_split = first.role == "shard"
     leaders = [group.removeprefix(_GROUP_PREFIX) for group in first.groups]
     shared = [name for name in leaders if all(_GROUP_PREFIX + name in p.groups for p in pieces)]
-    devices = tuple(each.device or "" for each in pieces)
+    devices = tuple(map(_device_in_cluster, pieces))
     return Variable(
         name=str(first.of) if is_split else first.name,
         shape=_whole_shape(pieces) if is_split else first.shape,
@@ -141,3 +138,8 @@ def _variable(pieces: Sequence[Tensor], earlier: set[str], file: Location) -> Va
         colocate_with=tuple(name for name in shared if name in earlier),
         location=first.location or file,
     )
+
+
+def _device_in_cluster(tensor: Tensor) -> str:
+    """A bare `/gpu:0`, or a device of a single process, says nothing about a cluster."""
+    return tensor.device if tensor.device and _CLUSTER_DEVICE.match(tensor.device) else ""

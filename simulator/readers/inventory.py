@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -100,3 +101,8 @@ def remark(opening: str, names: Sequence[str]) -> list[str]:
 
 def repeated(names: Iterable[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
+
+
+def natural_order(text: str) -> list[str]:
+    """A sort key that puts `layer_2` before `layer_10`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -12,13 +13,14 @@ from simulator.readers.inventory import Tensor
 _V1_SLOT = re.compile(
     r"(?:(?:Lazy|Proximal)?(?:N?[aA]dam(?:W|ax|Async)?|Adagrad(?:DA|Decay)?)|AdaMax|Adadelta"
     r"|Adafactor|MomentumW?|RMSProp|Ftrl|LAMB|LARS|AddSign|PowerSign)(?:Optimizer)?(?:_\d+)?"
-    r"|adam_[mv]|adafactor_(?:m|v|vr|vc)"
+    r"|adam_[mv]|adafactor_(?:m|v|vr|vc)|ExponentialMovingAverage"
 )
 # Keras 2 optimizers name it OPTIMIZER/VARIABLE/SLOT, or OPTIMIZER/SLOT/VARIABLE since 2.11.
 _KERAS_OPTIMIZER = re.compile(
     r"(?:training(?:_\d+)?/)?(?:SGD|Adam|AdamW|Adamax|Nadam|Adagrad|Adadelta|Adafactor|RMSprop"
     r"|Ftrl|Lion)(?:_\d+)?/(.+)"
 )
+_TORCH_SLOT = re.compile(r"(.+)\.(?:(?:max_)?exp_avg(?:_sq)?|momentum_buffer|square_avg)")
 _V1_POWER = re.compile(r"beta[12]_power(?:_\d+)?")
 _OUTPUT_SUFFIX = ":0"
 
@@ -31,7 +33,8 @@ def mark_by_name(tensors: Sequence[Tensor]) -> list[Tensor]:
     ['variable', 'slot', 'variable']
     """
     by_name = {each.name.removesuffix(_OUTPUT_SUFFIX): each for each in tensors}
-    return [each if each.trainable else _marked(each, by_name) for each in tensors]
+    own_names = _own_optimizer_names(by_name)
+    return [each if each.trainable else _marked(each, by_name, own_names) for each in tensors]
 
 
 def as_slot(tensor: Tensor, of: str | None) -> Tensor:
@@ -42,12 +45,46 @@ def as_optimizer_state(tensor: Tensor) -> Tensor:
     return replace(tensor, role="optimizer", of=None, trainable=False)
 
 
-def _marked(tensor: Tensor, by_name: Mapping[str, Tensor]) -> Tensor:
+def owners_by_order(state: Sequence[Tensor], trained: Sequence[Tensor]) -> list[Tensor]:
+    """Roles for an optimizer's unnamed tensors: counters first, then the slots in a regular order.
+
+    Slots come variable by variable, or kind by kind. If neither fits, they get no owner.
+    """
+    for kinds in range(len(state) // len(trained) if trained else 0, 0, -1):
+        first = len(state) - kinds * len(trained)
+        for owners in ([each for each in trained for _ in range(kinds)], list(trained) * kinds):
+            pairs = list(zip(state[first:], owners, strict=True))
+            if all(slot.shape == owner.shape for slot, owner in pairs):
+                slots = [as_slot(slot, owner.name) for slot, owner in pairs]
+                return [*map(as_unowned_state, state[:first]), *slots]
+    return list(map(as_unowned_state, state))
+
+
+def as_unowned_state(tensor: Tensor) -> Tensor:
+    return as_slot(tensor, None) if tensor.shape else as_optimizer_state(tensor)
+
+
+def _own_optimizer_names(by_name: Mapping[str, Tensor]) -> set[str]:
+    """An optimizer can have any name. It shows as the same twin under several variables."""
+    twins = Counter(
+        leaf
+        for name, tensor in by_name.items()
+        for scope, _, leaf in [name.rpartition("/")]
+        if scope in by_name and by_name[scope].shape == tensor.shape
+    )
+    return {leaf for leaf, count in twins.items() if count > 1}
+
+
+def _marked(tensor: Tensor, by_name: Mapping[str, Tensor], own_names: set[str]) -> Tensor:
     name = tensor.name.removesuffix(_OUTPUT_SUFFIX)
     scope, _, leaf = name.rpartition("/")
     if not tensor.shape and _V1_POWER.fullmatch(leaf):
         return as_optimizer_state(tensor)
-    if _V1_SLOT.fullmatch(leaf) and (owner := _owner(scope, by_name)):
+    if _V1_SLOT.fullmatch(leaf) and (owner := _owner(scope, by_name, "/")):
+        return as_slot(tensor, owner.name)
+    if leaf in own_names and scope in by_name:
+        return as_slot(tensor, by_name[scope].name)
+    if (match := _TORCH_SLOT.fullmatch(name)) and (owner := _owner(match[1], by_name, ".")):
         return as_slot(tensor, owner.name)
     if match := _KERAS_OPTIMIZER.fullmatch(name):
         if owner := keras_slot_owner(match[1], by_name):
@@ -62,8 +99,8 @@ def keras_slot_owner(name: str, by_name: Mapping[str, Tensor]) -> Tensor | None:
     return by_name.get(name.rpartition("/")[0]) or by_name.get(name.partition("/")[2])
 
 
-def _owner(scope: str, by_name: Mapping[str, Tensor]) -> Tensor | None:
+def _owner(scope: str, by_name: Mapping[str, Tensor], separator: str) -> Tensor | None:
     """An optimizer that was made inside a variable scope puts that scope before its slots."""
     while scope and scope not in by_name:
-        scope = scope.partition("/")[2]
+        scope = scope.partition(separator)[2]
     return by_name.get(scope)

@@ -1,0 +1,91 @@
+"""What a Keras model's config says of its layers: their names, order and trainability."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from simulator.readers.inventory import Tensor
+from simulator.readers.libraries import stored_dtype
+
+
+@dataclass(frozen=True)
+class Layer:
+    kind: str
+    """The class, in snake case."""
+    settings: Mapping[str, Any]
+    path: str
+    """Where Keras 3 files its weights, such as `layers/dense_1`."""
+    parent: Layer | None
+
+    @property
+    def name(self) -> str:
+        return str(self.settings.get("name", ""))
+
+    @property
+    def trainable(self) -> bool:
+        return bool(self.settings.get("trainable", True))
+
+    @property
+    def is_model(self) -> bool:
+        return isinstance(self.settings.get("layers"), list)
+
+
+def layers_of(config: Any, path: str = "", parent: Layer | None = None) -> Iterator[Layer]:
+    """The model, and then every layer in it, in the model's order."""
+    if not isinstance(config, dict) or "class_name" not in config:
+        return
+    settings = config.get("config") or {}
+    settings = {"layers": settings} if isinstance(settings, list) else settings
+    layer = Layer(_snake_case(config["class_name"]), settings, path, parent)
+    yield layer
+    seen: Counter[str] = Counter()
+    for child in settings["layers"] if layer.is_model else []:
+        if isinstance(child, dict) and "class_name" in child:
+            kind = _snake_case(child["class_name"])
+            numbered = f"{kind}_{seen[kind]}" if seen[kind] else kind
+            seen[kind] += 1
+            yield from layers_of(child, f"{path}/layers/{numbered}".removeprefix("/"), layer)
+
+
+def is_chain(model: Layer) -> bool:
+    """Whether the layers can only have been built in the order listed.
+
+    A functional model lists them by depth, which says nothing of which branch was written first.
+    """
+    listed = [each for each in model.settings["layers"] if "inbound_nodes" in each]
+    names = {each["name"] for each in listed}
+    return all(
+        names.intersection(_strings(layer["inbound_nodes"])) >= {previous["name"]}
+        for previous, layer in pairwise(listed)
+        if layer["inbound_nodes"]
+    )
+
+
+def dataset_tensor(name: str, dataset: Any) -> Tensor:
+    """HDF5 has no bfloat16, so Keras stores opaque pairs of bytes."""
+    dtype = dataset.dtype
+    is_bfloat16 = dtype.kind == "V" and dtype.itemsize == 2
+    known = "bfloat16" if is_bfloat16 else "string" if dtype.kind in "OS" else dtype.name
+    return Tensor(name, tuple(dataset.shape), stored_dtype(known, name))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)
+
+
+def _snake_case(class_name: str) -> str:
+    """
+    >>> [_snake_case(name) for name in ("Conv2DTranspose", "LSTM", "Custom>MyLayer")]
+    ['conv2d_transpose', 'lstm', 'my_layer']
+    """
+    words = re.sub(r"(.)([A-Z][a-z]+)", r"\1_\2", class_name.rpartition(">")[2])
+    return re.sub(r"([a-z])([A-Z])", r"\1_\2", words).lower()
