@@ -1,0 +1,1 @@
+"""The actor engine: a placement trained on Ray actors, with its load counted."""

@@ -1,0 +1,141 @@
+"""How much memory a run needs on each node, and the scale at which it fits."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from simulator.engines.actors.messages import INLINE_BYTES
+from simulator.engines.actors.nodes import Node
+from simulator.engines.actors.seating import ACTOR_BYTES, Seating
+from simulator.engines.result import RunError
+from simulator.engines.step import Step
+from simulator.kernels.pipeline_spec import elements_by_stage
+from simulator.model.lookup import ID_BYTES
+from simulator.parsing.dtypes import ITEM_BYTES
+from simulator.parsing.errors import InputError
+from simulator.parsing.units import format_bytes
+from simulator.placement.shards import Shard
+
+USABLE_SHARE = 0.8
+# A run that is scaled anyway is no truer for filling the machine, and starts more slowly.
+_SHARE_WHEN_SCALED = 0.5
+_MESSAGE_SLACK = 1.25  # a message is freed a little after it is read
+_COPIES_IN_A_DRAW = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """One node's. Arrays and messages shrink with the scale, and the rest does not."""
+
+    node: Node
+    fixed_bytes: float
+    array_bytes: float
+    message_bytes: float
+
+    @property
+    def total_bytes(self) -> float:
+        return self.fixed_bytes + self.array_bytes + self.message_bytes
+
+    def largest_scale(self, memory_share: float = USABLE_SHARE) -> float:
+        spare_bytes = self.node.memory_bytes * USABLE_SHARE - self.fixed_bytes
+        by_memory = spare_bytes / max(self.array_bytes + self.message_bytes, 1)
+        by_store = self.node.store_bytes / max(self.message_bytes, 1)
+        return min(by_memory * memory_share / USABLE_SHARE, by_store)
+
+    def __str__(self) -> str:
+        if self.total_bytes <= self.node.memory_bytes * USABLE_SHARE:
+            return (
+                f"messages need about {format_bytes(self.message_bytes)} on {self.node.name}, "
+                f"and Ray's object store (/dev/shm) holds {format_bytes(self.node.store_bytes)}"
+            )
+        return (
+            f"the run needs about {format_bytes(self.total_bytes)} on {self.node.name}, "
+            f"which has {format_bytes(self.node.memory_bytes)} free"
+        )
+
+
+def tightest_need(step: Step, seating: Seating, copies_kept: int = 0) -> Need:
+    """That of the node with the least room. `copies_kept` are of the final weights."""
+    needs = (_need(step, seating, node, copies_kept) for node in seating.nodes)
+    return min(needs, key=Need.largest_scale)
+
+
+def choose_scale(need: Need, asked: float | None) -> float:
+    """1 if the run fits, or the scale asked for; never one that would exhaust a node."""
+    largest = need.largest_scale()
+    if largest <= 0:
+        raise RunError(
+            f"The run's processes, ids and inputs need about {format_bytes(need.fixed_bytes)} at "
+            f"any scale, and {need.node.name} has {format_bytes(need.node.memory_bytes)} free. "
+            "Free some memory, or use `placesim predict`."
+        )
+    if asked is None:
+        return 1.0 if largest >= 1 else _rounded_down(need.largest_scale(_SHARE_WHEN_SCALED))
+    if asked > largest:
+        raise InputError(
+            f"A scale of {asked:g} does not fit: at full size {need}. "
+            f"Use {_rounded_down(largest):g}, or leave the scale out to have one chosen."
+        )
+    return asked
+
+
+def _rounded_down(scale: float) -> float:
+    """To 1, 2 or 5 times a power of ten, so that it seldom moves with the free memory.
+
+    >>> [_rounded_down(scale) for scale in (0.99, 0.3, 0.1, 0.012)]
+    [0.5, 0.2, 0.1, 0.01]
+    """
+    exponent = math.floor(math.log10(scale))
+    candidates = (float(f"{digit}e{exponent}") for digit in (5, 2))
+    return next((each for each in candidates if each <= scale), float(f"1e{exponent}"))
+
+
+def _need(step: Step, seating: Seating, node: Node, copies_kept: int) -> Need:
+    holders = {t.device for seat in seating.servers if seat.node == node for t in seat.tasks}
+    workers_here = sum(len(seat.tasks) for seat in seating.workers if seat.node == node)
+    arrays = messages = 0.0
+    dense_pulls: Counter[tuple[int, int]] = Counter()
+    for tensor in step.tensors:
+        shard = tensor.shard
+        is_here = step.servers[tensor.server].device in holders
+        clients = len(step.workers) if is_here else workers_here
+        arrays += is_here * _held_bytes(step, shard) + copies_kept * shard.bytes
+        arrays += (step.workload.gradient != "x") * workers_here * shard.push_bytes
+        if shard.rows_fetched is None:
+            messages += clients * shard.push_bytes
+            dense_pulls[tensor.server, clients] += shard.bytes
+        else:
+            messages += clients * shard.traffic_bytes
+    for (_, clients), size_bytes in dense_pulls.items():
+        shares_a_snapshot = step.workload.mode == "sync" and size_bytes >= INLINE_BYTES
+        messages += size_bytes * (min(clients, 2) if shares_a_snapshot else clients)
+    actors = sum(seat.node == node for seat in seating.seats)
+    fixed = actors * ACTOR_BYTES + workers_here * _unscaled_worker_bytes(step)
+    return Need(node, fixed, arrays, messages * _MESSAGE_SLACK)
+
+
+def _held_bytes(step: Step, shard: Shard) -> float:
+    """A shard with its slots, and the room in which its gradients are summed."""
+    if not shard.variable.trainable:
+        return shard.bytes
+    stored = shard.bytes * (1 + len(step.workload.optimizer.slot_names))
+    gradients = len(step.workers) if step.workload.mode == "sync" else 1
+    if shard.rows_fetched is not None:
+        # Its rows as gathered for each worker, then their gradients joined and sorted.
+        return stored + (len(step.workers) + 2 * gradients) * shard.traffic_bytes
+    widening = max(1, ITEM_BYTES["float32"] / ITEM_BYTES[shard.variable.dtype])
+    return stored + (gradients > 1) * shard.bytes * widening
+
+
+def _unscaled_worker_bytes(step: Step) -> float:
+    """Its ids as they are drawn, its input pipeline's buffers, and its record of each step."""
+    lookups = [t.shard.variable.lookup for t in step.tensors if t.shard.index == 0]
+    ids = [lookup.ids for lookup in lookups if lookup]
+    values = sum(ids) + _COPIES_IN_A_DRAW * max(ids, default=0) / len(step.workers)
+    pipeline = step.workload.pipeline
+    for stage, elements in zip(pipeline, elements_by_stage(pipeline), strict=True):
+        ahead = int(stage.argument) if stage.kind == "prefetch" else 0
+        values += elements.values * min(max(ahead, 1), elements.count)
+    return (values + 24 * step.total_steps) * ID_BYTES

@@ -1,0 +1,57 @@
+"""First values. Each depends on its variable and its place there, never on how that is split."""
+
+from __future__ import annotations
+
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from simulator.engines.actors.layout import Part
+from simulator.kernels.blocks import Array
+
+_PERIOD = 65_537  # a prime, so that neither rows nor shards repeat each other
+_SPREAD = 0.05
+_ELEMENTS_AT_ONCE = 1 << 20
+
+
+def array_dtype(dtype: str) -> np.dtype[Any]:
+    """A string is stood in for by the 8 bytes that it is counted as."""
+    return np.dtype("uint64" if dtype == "string" else dtype)
+
+
+def fill(out: Array, part: Part) -> None:
+    """Write the part's first values to a flat array, which may have room for only some of them."""
+    if not out.size:
+        return
+    init = 0 if part.init is None and out.dtype.kind in "biu" else part.init
+    if isinstance(init, int | float):
+        out[:] = np.asarray(init).astype(out.dtype)
+        return
+    cycle = _cycle(part).astype(out.dtype)
+    whole_runs, rest = divmod(out.size, part.run_length)
+    _copy_runs(out[: out.size - rest].reshape(whole_runs, part.run_length), cycle, part, 0)
+    _copy_runs(out[out.size - rest :].reshape(1, rest), cycle, part, whole_runs)
+
+
+def _cycle(part: Part) -> Array:
+    """The values that the variable repeats, as far as this part reaches into them."""
+    if part.init is not None:
+        return np.ravel(part.init)
+    reach = part.start + (part.runs - 1) * part.stride + part.run_length
+    random = np.random.default_rng(zlib.crc32(part.name.encode(errors="surrogatepass")))
+    return random.uniform(-_SPREAD, _SPREAD, min(reach, _PERIOD))
+
+
+def _copy_runs(out: Array, cycle: Array, part: Part, first_run: int) -> None:
+    period = len(cycle)
+    twice = np.tile(cycle, 2)
+    for column in range(0, out.shape[1] if len(out) else 0, period):
+        columns = out[:, column : column + period]
+        windows = sliding_window_view(twice, columns.shape[1])
+        runs_at_once = _ELEMENTS_AT_ONCE // columns.shape[1] + 1
+        for run in range(0, len(out), runs_at_once):
+            block = columns[run : run + runs_at_once]
+            runs = first_run + run + np.arange(len(block))
+            block[:] = windows[(part.start + runs * part.stride) % period]

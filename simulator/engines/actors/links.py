@@ -1,0 +1,74 @@
+"""A worker actor's calls to the servers. Requests that are ready together travel together."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import ray
+
+from simulator.engines.actors.layout import Bundle
+from simulator.engines.actors.messages import Parcel, Reply, Request, Weights
+
+
+class Links:
+    def __init__(
+        self,
+        client: int,
+        bundles: Sequence[Bundle],
+        servers: Sequence[Any],
+        server_of_device: Mapping[str, int],
+    ) -> None:
+        self._client = client
+        self._servers = servers
+        self._routes = [(server_of_device[bundle.device], bundle.stage) for bundle in bundles]
+        self._outgoing: defaultdict[tuple[int, int], list[Request]] = defaultdict(list)
+        self._owed: Counter[int] = Counter()
+        self._calls: dict[Any, int] = {}
+        ray.get([server.ping.remote() for server in servers])  # connect before the clock starts
+
+    def send(self, request: Request) -> None:
+        """Queue a request until the next `receive`."""
+        self._outgoing[self._routes[request.bundle]].append(request)
+
+    def receive(self, timeout_s: float | None, *, from_all: bool) -> list[Reply]:
+        """Send what is queued, then wait for any call to return, or for all of them."""
+        self._flush()
+        calls = list(self._calls)
+        if not calls:
+            time.sleep(timeout_s or 0)
+        elif not from_all:
+            calls, _ = ray.wait(calls, timeout=timeout_s)
+        replies = []
+        for call, answered in zip(calls, ray.get(calls), strict=True):
+            self._owed[self._calls.pop(call)] -= len(answered)
+            replies += answered
+        return _with_snapshots(replies)
+
+    def _flush(self) -> None:
+        for (server, _), requests in self._outgoing.items():
+            self._call(server, requests)
+        self._outgoing.clear()
+        for server in set(+self._owed) - set(self._calls.values()):
+            self._call(server, [])
+
+    def _call(self, server: int, requests: list[Request]) -> None:
+        self._owed[server] += len(requests)
+        self._calls[self._servers[server].exchange.remote(self._client, requests)] = server
+
+
+def _with_snapshots(replies: list[Reply]) -> list[Reply]:
+    shared = list(
+        {r.buffers for r in replies if isinstance(r, Weights) and not isinstance(r.buffers, Parcel)}
+    )
+    if not shared:
+        return replies
+    snapshots = dict(zip(shared, ray.get(shared), strict=True))
+    return [
+        reply._replace(buffers=snapshots[reply.buffers])
+        if isinstance(reply, Weights) and not isinstance(reply.buffers, Parcel)
+        else reply
+        for reply in replies
+    ]

@@ -1,0 +1,76 @@
+"""What travels between a worker and a task that holds variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simulator.kernels.blocks import Array
+
+INLINE_BYTES = 2**20
+"""The embedded Ray sends a smaller message in the call itself, not through its object store."""
+
+
+def as_bytes(array: Array) -> Array:
+    """A flat view. Ray would copy the dtypes that NumPy lacks, such as bfloat16, several times."""
+    return array.reshape(-1).view(np.uint8)
+
+
+class Parcel(NamedTuple):
+    arrays: list[Array]
+    upscales: list[float]
+    """How many full-size bytes each byte of each array stands for: 1 unless the run is scaled."""
+
+    @classmethod
+    def of(cls, arrays: Iterable[Array], upscales: Iterable[float]) -> Parcel:
+        # Each view is a new object, so Ray cannot send one array in place of several workers'.
+        return cls([as_bytes(array) for array in arrays], list(upscales))
+
+    @property
+    def moved_bytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays)
+
+    @property
+    def full_size_bytes(self) -> int:
+        return sum(round(a.nbytes * u) for a, u in zip(self.arrays, self.upscales, strict=True))
+
+
+class Pull(NamedTuple):
+    worker: int
+    bundle: int
+    step: int
+    rows: Parcel
+    """The rows wanted from each table."""
+
+
+class Push(NamedTuple):
+    worker: int
+    bundle: int
+    step: int
+    gradients: Parcel
+    """For each trainable buffer, then for the rows last pulled from each trainable table."""
+
+
+class Weights(NamedTuple):
+    """The answer to a pull."""
+
+    worker: int
+    bundle: int
+    buffers: Any
+    """A Parcel, or Ray's reference to one that several workers read."""
+    rows: Parcel
+
+
+class Applied(NamedTuple):
+    """The answer to a push. By the wall clock: when it was taken, and when it was applied."""
+
+    worker: int
+    bundle: int
+    taken_s: float
+    applied_s: float
+
+
+Request = Pull | Push
+Reply = Weights | Applied

@@ -1,0 +1,44 @@
+"""What a run's figures rest on, and what the user should know of how it was run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from simulator.engines.actors.budget import Need
+from simulator.engines.actors.seating import Seating
+from simulator.engines.step import Step
+from simulator.parsing.notice import Notice
+from simulator.parsing.units import format_count
+
+
+def assumptions_of(step: Step, seating: Seating, scale: float) -> Iterator[str]:
+    nodes = seating.nodes
+    yield (
+        f"Times are those of Ray on {format_count(len(nodes), 'node')} with "
+        f"{format_count(sum(node.cores for node in nodes), 'core')}. Declared link rates and "
+        "latencies are not applied: `placesim predict` does that."
+    )
+    if scale < 1:
+        yield (
+            f"Times, requests and moved bytes are as measured at scale {scale:g}. Sent and "
+            "received bytes and the sum of the weights are scaled back up to full size."
+        )
+    if any(task.slowdown < 1 for task in step.servers if task not in step.workers):
+        yield "A ps with a slowdown below 1 ran at the machine's own speed."
+
+
+def warnings_of(seating: Seating, need: Need, scale: float, was_asked: bool) -> Iterator[Notice]:
+    if scale < 1:
+        why = "" if was_asked else f", since at full size {need}"
+        yield Notice(
+            "scaled",
+            f"Tensors and lookups ran at scale {scale:g}{why}. The placement is the full-size "
+            "one, and bytes are scaled back up; times are not.",
+        )
+    if any(len(seat.tasks) > 1 for seat in seating.seats):
+        tasks = len({task for seat in seating.seats for task in seat.tasks})
+        yield Notice(
+            "shared_actors",
+            f"{tasks:,} tasks shared {len(seating.seats):,} actors, for want of cores or memory. "
+            "Load is still counted for each task, but tasks in one actor take turns.",
+        )
