@@ -16,14 +16,15 @@ from numpy.typing import ArrayLike
 from simulator.kernels.blocks import Array, blocks
 from simulator.kernels.expression import build_program
 from simulator.kernels.grammar import OPERAND_NAMES, refusal
-from simulator.kernels.memory import result_like, scratch
-from simulator.kernels.schedule import schedule
+from simulator.kernels.memory import CACHE_LINE_BYTES, result_like, scratch
+from simulator.kernels.schedule import Schedule, schedule
 from simulator.kernels.signatures import DTYPES
 from simulator.parsing.errors import InputError, quoted
 
-_BLOCK_BYTES = 256 * 1024
+# For one block each of the operands, the result and the scratch, together.
+_BLOCK_BYTES = 1536 * 1024
 # Threads take turns with the interpreter lock between kernels, so they need longer ones.
-_THREADED_BLOCK_BYTES = 1024 * 1024
+_THREADED_BLOCK_BYTES = 2 * _BLOCK_BYTES
 LEAST_ELEMENTS_PER_THREAD = 1 << 18
 
 
@@ -45,11 +46,10 @@ class CompiledMap:
         self.result_dtype = program.values[program.result].dtype
         self.is_identity = program.result == 0
         with np.errstate(all="ignore"):
-            self._schedule = schedule(program, len(operand_dtypes))
+            self._in_place = schedule(program, len(operand_dtypes), in_place=True)
+            self._apart = schedule(program, len(operand_dtypes), in_place=False)
         self._dtypes = [np.dtype(name) for name in (*operand_dtypes, self.result_dtype)]
         self._modes = ["readonly"] * len(operand_dtypes) + ["writeonly"]
-        self._scratch_dtypes = [np.dtype(name) for name in self._schedule.scratch_dtypes]
-        self._widest_bytes = max(dtype.itemsize for dtype in self._dtypes + self._scratch_dtypes)
 
     def __call__(self, *arrays: Array, out: Array | None = None, threads: int = 1) -> Array:
         """The result, in a new array or in `out`, which may be one of the operands."""
@@ -58,15 +58,18 @@ class CompiledMap:
     def run(self, *arrays: Array, out: Array | None = None, threads: int = 1) -> MapRun:
         """As a call, with what it cost. Small arrays use fewer threads than are allowed."""
         self._check_operands(arrays)
+        plan = self._apart
         if out is None:
             out = result_like(arrays[0], self._dtypes[-1])
         else:
             self._check_out(out, arrays[0].shape)
             arrays = tuple(a.copy() if _overlaps_askew(a, out) else a for a in arrays)
+            if any(np.may_share_memory(array, out) for array in arrays):
+                plan = self._in_place
         threads = min(threads, out.size // LEAST_ELEMENTS_PER_THREAD)
         if threads > 1:
-            return MapRun(out, threads, self._run_on_threads((*arrays, out), threads))
-        self._run_span((*arrays, out), (0, out.size), _BLOCK_BYTES)
+            return MapRun(out, threads, self._run_on_threads(plan, (*arrays, out), threads))
+        self._run_span(plan, (*arrays, out), (0, out.size), _BLOCK_BYTES)
         return MapRun(out, 1, 0.0)
 
     def _check_operands(self, arrays: Sequence[Array]) -> None:
@@ -92,12 +95,12 @@ class CompiledMap:
                 f"{out.dtype.name}{list(out.shape)}.",
             )
 
-    def _run_on_threads(self, arrays: Sequence[Array], threads: int) -> float:
+    def _run_on_threads(self, plan: Schedule, arrays: Sequence[Array], threads: int) -> float:
         """Give each thread an equal span, the caller included. Returns the others' CPU seconds."""
 
         def run_span(span: tuple[int, int]) -> float:
             started_s = time.thread_time()
-            self._run_span(arrays, span, _THREADED_BLOCK_BYTES)
+            self._run_span(plan, arrays, span, _THREADED_BLOCK_BYTES)
             return time.thread_time() - started_s
 
         own, *others = pairwise(arrays[0].size * i // threads for i in range(threads + 1))
@@ -106,32 +109,20 @@ class CompiledMap:
             run_span(own)
             return sum(cpu_s)
 
-    def _run_span(self, arrays: Sequence[Array], span: tuple[int, int], block_bytes: int) -> None:
-        length = min(block_bytes // self._widest_bytes, span[1] - span[0])
-        borrowed = self._scratch_in_result(arrays)
-        whole = [scratch(length, dtype) for dtype in self._scratch_dtypes]
-        calls, constants = self._schedule.calls, self._schedule.constants
+    def _run_span(
+        self, plan: Schedule, arrays: Sequence[Array], span: tuple[int, int], block_bytes: int
+    ) -> None:
+        element_bytes = sum(dtype.itemsize for dtype in (*self._dtypes, *plan.scratch_dtypes))
+        length = min(_whole_lines(block_bytes // element_bytes), span[1] - span[0])
+        whole = [scratch(length, dtype) for dtype in plan.scratch_dtypes]
         with np.errstate(all="ignore"):
             for block in blocks(arrays, self._modes, self._dtypes, length, span):
                 size = len(block[0])
                 spare = whole if size == length else [each[:size] for each in whole]
-                if borrowed is not None:
-                    spare = [*spare[:borrowed], block[-1], *spare[borrowed + 1 :]]
-                registers = (*block, *constants, *spare)
-                for call in calls:
-                    call.kernel(*[registers[i] for i in call.arguments], out=registers[call.target])
-
-    def _scratch_in_result(self, arrays: Sequence[Array]) -> int | None:
-        """The scratch block, if any, that the result's own block can stand in for.
-
-        The first kernel then streams the operand and the result from memory at once, not in turn.
-        """
-        *operands, out = arrays
-        if out.dtype in self._scratch_dtypes and not any(
-            np.may_share_memory(operand, out) for operand in operands
-        ):
-            return self._scratch_dtypes.index(out.dtype)
-        return None
+                registers = (*block, *plan.constants, *spare)
+                for call in plan.calls:
+                    *arguments, target = call.pick(registers)
+                    call.kernel(*arguments, out=target)
 
 
 def compile_map(text: str, operand_dtypes: Sequence[str]) -> CompiledMap:
@@ -171,6 +162,11 @@ def usable_cpus() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def _whole_lines(length: int) -> int:
+    """Rounded so that every block is aligned as the first one is."""
+    return length - length % CACHE_LINE_BYTES
 
 
 def _overlaps_askew(operand: Array, out: Array) -> bool:

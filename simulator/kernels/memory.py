@@ -10,7 +10,7 @@ import numpy as np
 
 from simulator.kernels.blocks import Array
 
-_CACHE_LINE_BYTES = 64
+CACHE_LINE_BYTES = 64
 _HUGE_PAGE_BYTES = 2 << 20
 # malloc recycles smaller arrays itself. A larger one gets new pages from the kernel each time, and
 # zeroing those is a third of a cheap map's time.
@@ -19,10 +19,14 @@ _MOST_RECYCLED_BYTES = 128 << 20
 
 _last_freed: deque[Array] = deque(maxlen=1)
 
+# glibc returns spare heap to the kernel beyond twice the largest array freed so far. Until one this
+# large has been, a kernel's temporaries are paged in anew for every block, at five times the cost.
+np.empty(8 << 20, np.uint8)
+
 
 def scratch(length: int, dtype: np.dtype[Any]) -> Array:
     """A block that starts on a cache line, so that no vector store straddles two."""
-    return _aligned_bytes(length * dtype.itemsize, _CACHE_LINE_BYTES).view(dtype)
+    return _aligned_bytes(length * dtype.itemsize, CACHE_LINE_BYTES).view(dtype)
 
 
 def result_like(operand: Array, dtype: np.dtype[Any]) -> Array:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +18,10 @@ from simulator.kernels.signatures import FLOATS
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """`kernel(*arguments, out=target)`, where each is the index of a register."""
+    """A kernel, and what picks its arguments, and last its `out`, from the registers."""
 
     kernel: Kernel
-    arguments: tuple[int, ...]
-    target: int
+    pick: Callable[[Sequence[Array]], tuple[Array, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,20 +30,26 @@ class Schedule:
 
     calls: tuple[Call, ...]
     constants: tuple[Array, ...]
-    scratch_dtypes: tuple[str, ...]
+    scratch_dtypes: tuple[np.dtype[Any], ...]
 
 
-def schedule(program: Program, operand_count: int) -> Schedule:
-    """Only the last call writes the result, so the result may overwrite an operand."""
+def schedule(program: Program, operand_count: int, *, in_place: bool) -> Schedule:
+    """With `in_place`, only the last call writes the result, which may so overwrite an operand.
+
+    Otherwise the result's block serves as scratch too. The first call then streams the operands
+    and the result from memory at once, which is faster than in turn.
+    """
     constants = _fold_constants(program)
     last_reader = _last_readers(program, constants)
     registers = {index: index for index in range(operand_count)}
     registers |= {index: operand_count + 1 + i for i, index in enumerate(constants)}
     if program.result in registers:
-        only_call = Call(copy, (registers[program.result],), operand_count)
+        only_call = Call(copy, itemgetter(registers[program.result], operand_count))
         return Schedule((only_call,), tuple(constants.values()), ())
 
     pool = _ScratchPool(first_register=len(registers) + 1)
+    if not in_place:
+        pool.lend(operand_count, program.values[program.result].dtype)
     calls = []
     for index in sorted(last_reader.keys() - registers.keys()):
         value = program.values[index]
@@ -50,26 +57,31 @@ def schedule(program: Program, operand_count: int) -> Schedule:
             if last_reader[argument] == index:
                 pool.release(registers[argument])
         registers[index] = operand_count if index == program.result else pool.take(value.dtype)
-        arguments = tuple(registers[argument] for argument in value.arguments)
-        calls.append(Call(_kernel(program, value), arguments, registers[index]))
-    return Schedule(tuple(calls), tuple(constants.values()), tuple(pool.dtypes))
+        arguments = [registers[argument] for argument in value.arguments]
+        calls.append(Call(_kernel(program, value), itemgetter(*arguments, registers[index])))
+    return Schedule(tuple(calls), tuple(constants.values()), tuple(map(np.dtype, pool.added)))
 
 
 class _ScratchPool:
     def __init__(self, first_register: int) -> None:
-        self.dtypes: list[str] = []
+        self.added: list[str] = []
         self._first = first_register
+        self._dtypes: dict[int, str] = {}
         self._free: defaultdict[str, list[int]] = defaultdict(list)
 
+    def lend(self, register: int, dtype: str) -> None:
+        self._dtypes[register] = dtype
+        self.release(register)
+
     def take(self, dtype: str) -> int:
-        if self._free[dtype]:
-            return self._free[dtype].pop()
-        self.dtypes.append(dtype)
-        return self._first + len(self.dtypes) - 1
+        if not self._free[dtype]:
+            self.lend(self._first + len(self.added), dtype)
+            self.added.append(dtype)
+        return self._free[dtype].pop()
 
     def release(self, register: int) -> None:
-        if register >= self._first:
-            self._free[self.dtypes[register - self._first]].append(register)
+        if register in self._dtypes:
+            self._free[self._dtypes[register]].append(register)
 
 
 def _kernel(program: Program, value: Value) -> Kernel:
