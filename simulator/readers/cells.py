@@ -45,7 +45,7 @@ def parse_cell_count(cell: str, mark: str | None) -> int:
     """
     if re.fullmatch(r"0[0-9]{2}", cell):
         raise InputError(
-            f"{quoted(cell)} looks like part of a number split at a comma. Put the number in quotes."
+            f"{quoted(cell)} looks like part of a number split at a comma. Put it in quotes."
         )
     if cell.isdigit():
         return parse_count(cell)

@@ -17,6 +17,10 @@ class Format(NamedTuple):
     reader: str
     """`module:function`, imported only when a file needs it."""
 
+    @property
+    def speaks_for_folder(self) -> bool:
+        return self in (_SAVED_MODEL, _LATEST)
+
 
 _TABLE = Format("a table", r"\.(csv|tsv|tab|txt)", "table:read_table")
 _SAVED_MODEL = Format("a SavedModel", r"^saved_model\.pb(txt)?", "tf_saved_model:read_saved_model")
@@ -87,14 +91,13 @@ def _in_folder(folder: Path) -> tuple[Format, Path]:
     entries = sorted(each for each in folder.iterdir() if not each.name.startswith("."))
     files = [(found, each) for each in entries if (found := _by_name(each)) and each.is_file()]
     formats = {found for found, _ in files}
-    # These two speak for their whole folder; a table beside a model is more likely a log.
-    leading = next((each for each in (_SAVED_MODEL, _LATEST) if each in formats), None)
+    leading = next((each for each in _FORMATS if each in formats and each.speaks_for_folder), None)
     has_index = bool(formats & {_SHARD_INDEX, _KERAS_SHARDS})
     models = [
         (found, file)
         for found, file in files
         if leading in (None, found)
-        and (found != _TABLE or formats == {_TABLE})
+        and (found != _TABLE or formats == {_TABLE})  # beside a model, it is likely a log
         and not (has_index and _SHARD_NAME.search(file.name))
         and not _TRAINER_FILE.fullmatch(file.name)
         and not (file.suffix == ".meta" and file.with_suffix(".index").exists())

@@ -42,8 +42,8 @@ def embedding_hints(variables: Iterable[Variable]) -> list[Notice]:
         Notice(
             "embedding_without_lookup",
             f"{quoted(table.name)} looks like an embedding table but has no `lookup`, so all "
-            f"{format_bytes(table.bytes)} of it travel every step. If workers fetch only some rows, "
-            "give it `lookup: {ids: N}` under `model.overrides`.",
+            f"{format_bytes(table.bytes)} of it travel every step. If workers fetch only some "
+            "rows, give it `lookup: {ids: N}` under `model.overrides`.",
             variable=table.name,
         )
         for table in named

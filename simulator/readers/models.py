@@ -25,7 +25,7 @@ def read_model(path: Path) -> Inventory:
     except OSError as error:
         raise unreadable(Path(error.filename or path), error) from None
     contents = _read(found, file)
-    if path.is_dir() and file.parent == path and file.name != "checkpoint":
+    if path.is_dir() and file.parent == path and not found.speaks_for_folder:
         chosen = f"Of the folder's files, {file.name} is read."
         contents = replace(contents, assumptions=[chosen, *contents.assumptions])
     if is_one_of_several(file):

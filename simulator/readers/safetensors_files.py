@@ -10,7 +10,7 @@ from simulator.readers.slots import mark_by_name
 
 
 def read_safetensors(path: Path) -> Contents:
-    with import_library("safetensors").safe_open(path, framework="numpy") as file:
+    with import_library("safetensors").safe_open(path, framework="numpy", backend="pread") as file:
         views = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         tensors = [
             Tensor(name, tuple(view.get_shape()), stored_dtype(view.get_dtype(), name))

@@ -44,7 +44,7 @@ def classify_objects(by_path: Mapping[str, Tensor]) -> tuple[list[Tensor], list[
 
 def _with_distinct_names(by_path: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Eager variables need no name, and many are just `Variable`. Their paths tell them apart."""
-    vague = {"", "Variable", *repeated(each.name for each in by_path.values())}
+    vague = {"", "Variable", "ShardedVariable", *repeated(each.name for each in by_path.values())}
     return {
         path: replace(tensor, name=path) if tensor.name in vague else tensor
         for path, tensor in by_path.items()

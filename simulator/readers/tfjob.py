@@ -81,7 +81,7 @@ def _replica_specs(tfjob: Any, file: str) -> LocatedDict:
     specs = _at(tfjob, "spec", "tfReplicaSpecs")
     if not isinstance(specs, LocatedDict):
         raise InputError(
-            "the TFJob has no jobs under `spec.tfReplicaSpecs`. Check its spelling and indentation.",
+            "the TFJob has no jobs under `spec.tfReplicaSpecs`. Check spelling and indentation.",
             location_of(tfjob, "spec") or Location(file),
         )
     return specs

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from simulator.parsing.limits import MAX_NESTING, MAX_VARIABLES, check_limit
 from simulator.readers.inventory import Contents, Tensor, remark
 from simulator.readers.libraries import import_library, stored_dtype
 from simulator.readers.slots import as_optimizer_state, as_slot, as_unowned_state
-from simulator.readers.torch_loading import load_without_weights
+from simulator.readers.torch_loading import identity, load_without_weights
 from simulator.readers.trainability import is_trainable
 
 _BOOKKEEPING = re.compile(
@@ -37,7 +37,7 @@ def read_torch(path: Path) -> Contents:
     entries = list(_walk(load_without_weights(path)))
     state = [each for each in entries if each.in_optimizer]
     weights, copies, bookkeeping = _sort_out([each for each in entries if not each.in_optimizer])
-    wrapper = len(os.path.commonprefix([each.keys[:-1] for each in weights]))
+    wrapper = _shared_depth(weights)
     untied, tied = _untie([each._replace(keys=each.keys[wrapper:]) for each in weights])
     own = list(map(_tensor, untied))
     tensors = [*own, *_optimizer_state(state, own), *(as_unowned_state(_tensor(e)) for e in copies)]
@@ -81,16 +81,17 @@ def _sort_out(entries: Sequence[_Entry]) -> tuple[list[_Entry], list[_Entry], li
     return (weights, copies, bookkeeping) if weights else (copies, [], bookkeeping)
 
 
+def _shared_depth(entries: Sequence[_Entry]) -> int:
+    """How many wrappers, such as `state_dict`, lie around all of them."""
+    levels = zip(*(each.keys[:-1] for each in entries), strict=False)
+    return len(list(takewhile(lambda keys: len(set(keys)) == 1, levels)))
+
+
 def _untie(entries: Sequence[_Entry]) -> tuple[list[_Entry], list[str]]:
-    """Tied tensors are one view of one storage. Other views of a flat buffer are not tied."""
     first: dict[object, _Entry] = {}
     tied = []
     for entry in entries:
-        value = entry.value
-        view: object = id(value)
-        if not value.is_sparse and value.numel():
-            view = value.untyped_storage(), value.storage_offset(), value.numel()
-        if first.setdefault(view, entry) is not entry:
+        if first.setdefault(identity(entry.value), entry) is not entry:
             tied.append(entry.path)
     return list(first.values()), tied
 

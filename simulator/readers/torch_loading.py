@@ -36,21 +36,38 @@ def load_without_weights(path: Path) -> Any:
             f"torch {torch.__version__} cannot open it without the risk of running code from it. "
             f'Run `pip install "torch>={_OLDEST_SAFE_TORCH}"`.'
         )
-    stand_ins = [(_Ignored, name) for name in _settings_types(path, torch)]
+    # The format of PyTorch before 1.6 shows which tensors are tied only once they are loaded.
+    is_archive = _is_archive(path)
+    stand_ins = [(_Ignored, name) for name in _settings_types(path, torch)] if is_archive else []
     try:
         with torch.serialization.safe_globals(stand_ins), warnings.catch_warnings(action="ignore"):
-            return torch.load(path, map_location="meta", weights_only=True)
+            return torch.load(path, map_location="meta" if is_archive else "cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         if named := re.search(r"GLOBAL (\S+)", str(error)):
             message = f"is refused: opening it would run {quoted(named[1])}. {_MEND}"
         else:
             message = f"is not a PyTorch file of plain tensors, or is cut short. {_MEND}"
         raise InputError(message) from None
+    except NotImplementedError:
+        raise InputError("holds quantized tensors. Use the model as it is trained.") from None
+
+
+def identity(tensor: Any) -> object:
+    """Equal for tied tensors: one view of one storage. Other views of a flat buffer differ."""
+    if tensor.is_sparse or not tensor.numel():
+        return id(tensor)
+    storage = tensor.untyped_storage()
+    # A storage with no data has no address, but torch notes where in the file it lies.
+    place = getattr(storage, "_checkpoint_offset", None) or storage.data_ptr() or id(tensor)
+    return place, tensor.storage_offset(), tensor.numel()
+
+
+def _is_archive(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"
 
 
 def _settings_types(path: Path, torch: Any) -> list[str]:
-    if not zipfile.is_zipfile(path):
-        return []
     with zipfile.ZipFile(path) as archive:
         if any(name.endswith("/constants.pkl") for name in archive.namelist()):
             raise InputError(f"is a TorchScript program, which is never loaded. {_MEND}")

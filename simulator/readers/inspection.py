@@ -1,0 +1,83 @@
+"""What was read from a file that may hold a model or a cluster."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from simulator.cluster.cluster import Cluster
+from simulator.cluster.spec import ClusterSpec
+from simulator.model.bundled import bundled_models
+from simulator.parsing.errors import InputError, Location, did_you_mean
+from simulator.parsing.notice import Notice
+from simulator.readers.cluster_file import ClusterFile
+from simulator.readers.clusters import read_cluster
+from simulator.readers.formats import may_be_model
+from simulator.readers.hints import embedding_hints, lost_order_warning
+from simulator.readers.inventory import Inventory
+from simulator.readers.models import read_model
+
+_JSON_VERSION = 1
+_CLUSTER_SUFFIXES = ("", ".json", ".yaml", ".yml", ".env", ".sh")
+
+
+@dataclass(frozen=True)
+class ModelInspection:
+    source: str
+    found: Inventory
+
+    @cached_property
+    def warnings(self) -> list[Notice]:
+        order = [] if self.found.in_creation_order else [lost_order_warning()]
+        return [*self.found.warnings, *order, *embedding_hints(self.found.variables)]
+
+    def to_dict(self) -> dict[str, object]:
+        return _answer(self, variables=[each.to_dict() for each in self.found.tensors])
+
+
+@dataclass(frozen=True)
+class ClusterInspection:
+    source: str
+    found: ClusterFile
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        return Cluster(ClusterSpec(self.found.jobs), self.found.hardware)
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.cluster.warnings
+
+    def to_dict(self) -> dict[str, object]:
+        counts = {job: len(tasks) for job, tasks in self.found.jobs.items()}
+        return _answer(self, cluster=counts, hardware=self.cluster.to_dict()["hardware"])
+
+
+Inspection = ModelInspection | ClusterInspection
+
+
+def inspect_file(source: str) -> Inspection:
+    """`source` is a path, or the name of a bundled model."""
+    path, bundled = Path(source), bundled_models()
+    if source.lower() in bundled:
+        return ModelInspection(source, read_model(bundled[source.lower()]))
+    if path.suffix.lower() == ".txt":
+        with contextlib.suppress(InputError):  # either kind is saved under this name
+            return ClusterInspection(source, read_cluster(path))
+    if may_be_model(path) or path.suffix.lower() not in _CLUSTER_SUFFIXES:
+        return ModelInspection(source, read_model(path))
+    if source.isidentifier() and not path.exists():
+        message = f"is neither a file nor a bundled model. {did_you_mean(source, bundled)}"
+        raise InputError(message, Location(source))
+    return ClusterInspection(source, read_cluster(path))
+
+
+def _answer(inspection: Inspection, **contents: object) -> dict[str, object]:
+    return {
+        "version": _JSON_VERSION,
+        **contents,
+        "assumptions": list(inspection.found.assumptions),
+        "warnings": [each.to_dict() for each in inspection.warnings],
+    }
