@@ -43,7 +43,7 @@ def _root(
 ) -> None:
     """Where each variable lands, which ps is hot, how long a step takes, and what is better.
 
-    Start with `placesim init`, then `placesim run placesim.yaml`.
+    Start with `placesim init mine.yaml`, then `placesim run mine.yaml`.
     """
 
 

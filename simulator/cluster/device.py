@@ -32,7 +32,7 @@ class DeviceSpec:
     @classmethod
     def from_string(cls, spec: str) -> DeviceSpec:
         found: dict[str, Any] = {}
-        for component in filter(None, (spec or "").split("/")):
+        for component in (spec or "").split("/"):
             more = _parse_component(component, spec)
             if "device_type" in more and "device_type" in found:
                 raise InputError(f"{quoted(spec)} has more than one device type. Keep one.")
@@ -64,6 +64,8 @@ class DeviceSpec:
 
 def _parse_component(component: str, spec: str) -> dict[str, Any]:
     match component.split(":"):
+        case ["", *_]:
+            return {}
         case ["job", job]:
             return {"job": job}
         case ["replica" | "task" as key, index]:

@@ -21,7 +21,7 @@ class ClusterSpec:
     """
 
     def __init__(self, cluster: Mapping[str, Tasks] | ClusterSpec) -> None:
-        jobs = cluster.as_dict() if isinstance(cluster, ClusterSpec) else cluster
+        jobs = cluster.as_dict() if hasattr(cluster, "as_dict") else cluster  # or TensorFlow's
         if not isinstance(jobs, Mapping):
             raise _WrongTypeError("A cluster maps job names to tasks, like {'ps': ['ps0:2222']}.")
         self._jobs = {job: _addresses(job, tasks) for job, tasks in jobs.items()}

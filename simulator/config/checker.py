@@ -66,6 +66,10 @@ class Checker:
 
     def path(self, text: str, location: Location | None) -> Path:
         """A path in a config is relative to it. One typed after --set may be relative to here."""
+        if not text.strip() or not text.isprintable():
+            raise InputError(
+                f"{quoted(text)} is not a path. On Windows, write it in 'single quotes'."
+            )
         path = Path(text).expanduser() if text.startswith("~/") else Path(text)
         beside_config = self._file.parent / path if self._file else path
         was_typed = location is not None and location.line is None

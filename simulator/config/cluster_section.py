@@ -29,7 +29,8 @@ def build_cluster(
     """The cluster, or None after a mistake; and what was assumed in reading its file."""
     with checker.at(("cluster",), location):
         typed = _as_mapping(raw)
-        cluster, assumptions = Cluster(ClusterSpec({})), ()
+        cluster = Cluster(ClusterSpec({}))
+        assumptions: tuple[str, ...] = ()
         source_key = next((key for key in typed if str(key).lower() == "from"), None)
         source = typed.pop(source_key, None)
         jobs = {}
@@ -47,7 +48,7 @@ def build_cluster(
 
 
 def _as_mapping(raw: object) -> LocatedDict:
-    if isinstance(raw, ClusterSpec):
+    if hasattr(raw, "as_dict"):  # a ClusterSpec, ours or TensorFlow's
         raw = raw.as_dict()
     if isinstance(raw, str | os.PathLike):
         raw = {"from": os.fspath(raw)}

@@ -88,7 +88,8 @@ def _build(raw: Mapping[str, Any], checker: Checker, model: Model | None = None)
     transport = section(TransportSection, "transport")
     placement = section(PlacementSection, "placement")
     workload = section(WorkloadSection, "workload")
-    cluster, assumptions = None, ()
+    cluster = None
+    assumptions: tuple[str, ...] = ()
     if "cluster" in config:
         rules = placement.rules if placement else "v1"
         cluster, assumptions = build_cluster(config["cluster"], where["cluster"], rules, checker)

@@ -130,7 +130,7 @@ class Scenario(Displayed):
 
         `settings` has the dotted keys of `--set`. The keywords are short for the usual ones: `ps`,
         `workers`, `model`, `transport`, and any key of `hardware.default`, `placement` or
-        `workload`. So `vary(ps=8, mode="async")` is `vary({"cluster.ps": 8, "workload.mode": ...})`.
+        `workload`. So `vary(steps=5)` is `vary({"workload.steps": 5})`.
         """
         from simulator.config.load import vary  # the loader builds Scenarios
 

@@ -39,7 +39,8 @@ class Lookup:
         # Arithmetic in place of a branch, so that one id and an array take the same path.
         in_long_shard = ids < leftover * (base + 1)
         skipped = leftover - leftover * in_long_shard
-        return divmod(ids - skipped, base + in_long_shard)
+        shard, row = divmod(ids - skipped, base + in_long_shard)
+        return shard, row
 
     def expected_rows(self, num_rows: int, num_shards: int) -> tuple[float, ...]:
         """The mean number of rows that one worker-step fetches from each shard."""

@@ -30,7 +30,8 @@ def expected_rows(
         chance: Floats = (row + 1) ** -zipf / total
         if not dedup:
             return ids * chance
-        return -np.expm1(ids * np.log1p(-np.minimum(chance, 1 - 2**-53)))
+        drawn: Floats = -np.expm1(ids * np.log1p(-np.minimum(chance, 1 - 2**-53)))
+        return drawn
 
     if interleaved:
         return tuple(_interleaved_sums(fetches, num_rows, len(edges) - 1).tolist())
@@ -51,7 +52,7 @@ def _interleaved_sums(term: Term, num_rows: int, num_shards: int) -> Floats:
     head = np.bincount(rows % num_shards, term(rows.astype(float)), num_shards)
     first = rounds * num_shards + np.arange(num_shards)
     tail_rows = np.maximum(0, -((first - num_rows) // num_shards))
-    starts = first - num_shards / 2
+    starts = first.astype(float) - num_shards / 2
     sums: Floats = head + _integrals(term, starts, starts + tail_rows * num_shards) / num_shards
     return sums
 

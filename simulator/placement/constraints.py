@@ -30,7 +30,8 @@ def constrain(scenario: Scenario, shards: Sequence[Shard], keep_saved: bool) -> 
     earlier: dict[str, range] = {}
     any_colocated = any(variable.colocate_with for variable in scenario.model.variables)
     for index, shard in enumerate(shards):
-        pin, leaders = None, (index,)
+        pin = None
+        leaders: tuple[int, ...] = (index,)
         try:
             pin = _pin(scenario, shard, keep_saved)
             targets = [_target(name, shard, earlier) for name in shard.variable.colocate_with]

@@ -103,13 +103,15 @@ def _mend_for_lookup(shard: Shard) -> str:
 def _sparse_adam(placement: Placement) -> Iterator[Notice]:
     if not placement.scenario.workload.optimizer.rewrites_whole_table:
         return
-    for shard, task in zip(placement.shards, placement.holders, strict=True):
+    placed = zip(placement.shards, placement.holders, strict=True)
+    tables = [(shard, task) for shard, task in placed if shard.variable.lookup and not shard.index]
+    for shard, task in sorted(tables, key=lambda table: -table[0].variable.bytes):
         variable = shard.variable
-        if variable.lookup and variable.trainable and shard.index == 0:
+        if variable.trainable:
             message = (
-                f"Adam rewrites all {format_bytes(variable.bytes)} of {quoted(shard.variable_name)} "
-                "and its two slots in every update, however few rows were looked up. "
-                "Use `lazy_adam` or `adagrad`."
+                f"Adam rewrites all of {quoted(shard.variable_name)} "
+                f"({format_bytes(variable.bytes)}) and its two slots in every update, however few "
+                "rows were looked up. Use `lazy_adam` or `adagrad`."
             )
             yield Notice("sparse_adam", message, task.device, shard.variable_name)
 

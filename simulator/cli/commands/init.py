@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,19 +15,14 @@ _STARTER = Path(__file__).with_name("starter.yaml")
 
 def command(
     file: Annotated[
-        Path, typer.Argument(metavar="[FILE]", help="Where to write it; - is stdout.")
-    ] = Path("placesim.yaml"),
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+        Path | None, typer.Argument(metavar="[FILE]", help="A new file; the default is stdout.")
+    ] = None,
 ) -> None:
     """Write a commented starter config."""
     starter = _STARTER.read_text(encoding="utf-8")
-    if file != Path("-"):
-        if file.is_file() and not force:
-            raise InputError(
-                "exists already. Name another file, or add --force.", Location(str(file))
-            )
-        save(file, starter)
-        print(f"Next: placesim run {shlex.quote(str(file))}", file=sys.stderr)
-    # `placesim init > mine.yaml` must not leave an empty file.
-    if file == Path("-") or not sys.stdout.isatty():
+    if file is None:
         print(starter, end="")
+    elif file.is_file():
+        raise InputError("exists already. Name another file, or remove it.", Location(str(file)))
+    else:
+        save(file, starter)

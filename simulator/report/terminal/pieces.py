@@ -89,7 +89,7 @@ def load_table(placement: Placement, *columns: BarColumn) -> Table:
     """A row for each task that serves variables; of many, the busiest and the least busy."""
     loads = [load for load in placement.loads if load.task.job == "ps" or load.shards]
     headings = [text for column in columns for text in (column.heading, "")]
-    grid = table("task", "variables", *headings)
+    grid = table("task", "variables", *headings, left=(0, *range(3, 3 + len(headings), 2)))
     peaks = [max(column.values[load.task.device] for load in loads) or 1 for column in columns]
     hot = None if is_even(placement) else placement.hot
     shown = _worth_showing(loads)
@@ -149,8 +149,8 @@ def memory_line(placement: Placement) -> Text | None:
         return None
     _, memory_bytes, load = max(declared, key=lambda entry: entry[0])
     return plain(
-        f"{'Fits' if placement.fits else 'DOES NOT FIT'}: {load.task.label}, the fullest, needs "
-        f"{format_bytes(load.needed_bytes)} of {format_bytes(memory_bytes)} with gradients in flight",
+        f"{'Fits' if placement.fits else 'DOES NOT FIT'}: {load.task.label}, the fullest, "
+        f"needs {format_bytes(load.needed_bytes)} of its {format_bytes(memory_bytes)}",
         "" if placement.fits else "bold red",
     )
 

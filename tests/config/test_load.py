@@ -1,0 +1,131 @@
+import json
+import shutil
+
+import jsonschema
+import pytest
+import yaml
+
+import simulator
+from simulator import InputError
+from simulator.config.load import load_file
+from simulator.config.schema.config import json_schema
+from tests.support.cli import write_config
+from tests.support.data import INPUTS, ROOT
+from tests.support.scenarios import scenario, var
+
+EVERY_KEY = ROOT / "tests/data/every_key.yaml"
+
+
+def test_yaml_traps_are_read_as_meant():
+    loaded = simulator.load(INPUTS / "yaml_traps.yaml")
+    found = [(t.hardware.memory_bytes, t.hardware.network_bytes_per_s) for t in loaded.cluster.ps]
+    assert found == [(68_719_476_736, 3.125e9), (128e9, 1.25e9)]
+    assert (len(loaded.workers), loaded.cluster.ps[1].hardware.latency_s) == (8, 0.001)
+    assert [each.name for each in loaded.model.variables] == ["no", "on", "tower/kernel:0"]
+    assert sum(each.bytes for each in loaded.model.variables) == 1_312_524_288
+    assert (loaded.workload.seed, loaded.workload.mode) == (10, "async")
+
+
+def test_a_bom_and_crlf_change_nothing(tmp_path):
+    windows = tmp_path / "windows.yaml"
+    windows.write_bytes(b"\xef\xbb\xbf" + EVERY_KEY.read_bytes().replace(b"\n", b"\r\n"))
+    assert simulator.load(windows) == simulator.load(EVERY_KEY)
+
+
+def test_to_dict_loads_back_through_json():
+    loaded = simulator.load(EVERY_KEY)
+    again = simulator.load(json.loads(json.dumps(loaded.to_dict())))
+    assert again == loaded
+    assert simulator.place(again).to_dict() == simulator.place(loaded).to_dict()
+
+
+def test_paths_are_relative_to_the_config_and_a_job_replaces_the_files(tmp_path):
+    shutil.copy(INPUTS / "tfjob.yaml", tmp_path)
+    (tmp_path / "m.csv").write_text("name,shape,dtype,trainable\nw,3x4,float16,true\n")
+    config = {
+        "cluster": {"from": "tfjob.yaml", "worker": 2},
+        "hardware": {"default": {"memory": "1 GB"}},
+        "model": "m.csv",
+    }
+    loaded = simulator.load(write_config(tmp_path, config))
+    assert (len(loaded.cluster.ps), len(loaded.workers), loaded.model.variables[0].bytes) == (
+        3,
+        3,
+        24,
+    )
+    assert loaded.cluster.ps[0].hardware.memory_bytes == 32 * 2**30
+
+
+def test_overrides_apply_in_order_and_merge_into_a_lookup():
+    overrides = {
+        "emb_l.*": {"lookup": {"zipf": 1.1}},
+        "emb_l.1.weight": {"lookup": None, "dtype": "int8"},
+    }
+    first, second, *_ = scenario(
+        {"from": "dlrm_criteo_terabyte", "overrides": overrides}
+    ).model.variables
+    assert (first.lookup.ids, first.lookup.zipf) == (2048, 1.1)
+    assert (second.lookup, second.dtype, second.trainable) == (None, "int8", False)
+
+
+BASE = "cluster: {ps: 2, Worker: 1}\nhardware:\n  default: &box {cores: 2}\n  /job:ps: *box\n"
+BASE += "model: {variables: [{name: a.b, shape: [4]}]}\nplacement: {strategy: random}\n"
+
+
+@pytest.mark.parametrize(
+    "setting, read, value",
+    [
+        ("workload.steps=5", lambda s: s.workload.steps, 5),
+        ("cluster.worker=3", lambda s: len(s.workers), 3),
+        ("cluster.ps=[a:1, a:2]", lambda s: s.cluster.ps[1].host, "a"),
+        (
+            "placement.strategy.seed=7",
+            lambda s: (s.placement.strategy, s.placement.seed),
+            ("random", 7),
+        ),
+        ("model.variables[0].shape=2x3", lambda s: s.model.variables[0].shape, (2, 3)),
+        ("model.variables.0.lookup.ids=9", lambda s: s.model.variables[0].lookup.ids, 9),
+        ('model.overrides."a.*".init=2', lambda s: s.model.variables[0].init, 2),
+        (
+            "hardware./job:ps.cores=8",
+            lambda s: [t.hardware.cores for t in s.cluster.tasks],
+            [8, 8, 2],
+        ),
+        ("workload.gradient=x == x", None, "gives bool"),
+        ("workload.stpes=5", None, "--set workload.stpes=5: .*Did you mean 'steps'"),
+        ("workload.steps", None, "not KEY=VALUE"),
+        ("workload.input=[", None, "not valid YAML"),
+        ("model.variables.3.shape=1", None, "list of 1"),
+    ],
+)
+def test_set(tmp_path, setting, read, value):
+    path = write_config(tmp_path, BASE)
+    if read:
+        assert read(load_file(path, [setting])) == value
+    else:
+        with pytest.raises(InputError, match=value):
+            load_file(path, [setting])
+
+
+def test_vary_changes_a_copy_and_checks_it():
+    base = scenario([var("w", 4)])
+    varied = base.vary({"model.overrides.w.dtype": "f16"}, ps=8, mode="async", network="1 Gbit/s")
+    assert (len(varied.cluster.ps), varied.workload.mode) == (8, "async")
+    assert (varied.model.variables[0].bytes, varied.cluster.link_bytes_per_s["ps/7"]) == (8, 1.25e8)
+    assert base == scenario([var("w", 4)])
+    with pytest.raises(InputError, match="Did you mean 'workers'"):
+        base.vary(worker=3)
+    with pytest.raises(InputError, match="too small"):
+        base.vary(steps=0)
+
+
+def test_the_published_schema_is_the_generated_one():
+    assert json.loads((ROOT / "docs/config.schema.json").read_text()) == json_schema()
+
+
+@pytest.mark.parametrize("path", [EVERY_KEY, *ROOT.glob("configs/*.yaml")], ids=lambda p: p.name)
+def test_the_schema_accepts_real_configs_and_not_a_slip(path):
+    config = yaml.safe_load(path.read_text())
+    jsonschema.validate(config, json_schema())
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({**config, "workload": {"stpes": 1}}, json_schema())

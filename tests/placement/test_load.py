@@ -1,0 +1,109 @@
+import json
+import math
+from collections import defaultdict
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import simulator
+from simulator import InputError
+from strategies.registry import BUILT_IN
+from tests.support.data import ROOT
+from tests.support.scenarios import devices, fixed, placed, ps, var
+
+
+def test_a_hand_worked_load():
+    variables = [
+        var("w", 5, 4),
+        var("table", 100, 8, lookup={"ids": 10, "row_overhead": "48 B"}),
+        var("count", dtype="int64", colocate_with="w"),
+    ]
+    result = placed(variables, workers=4, workload={"optimizer": "momentum"}).to_dict()
+    keys = "stored_bytes", "needed_bytes", "sent_bytes", "received_bytes"
+    table_bytes = 2 * 3200 + 100 * 48
+    assert [[task[key] for key in keys] for task in result["tasks"][:3]] == [
+        [168, 168 + 4 * 80, 4 * 88, 4 * 80],
+        [table_bytes, table_bytes + 4 * 320, 4 * 320, 4 * (320 + 80)],
+        [0, 0, 80 + 320 + 80, 88 + 320],
+    ]
+    assert result["imbalance"]["traffic"] == pytest.approx(2880 / ((2880 + 672) / 2))
+
+
+def test_a_worker_does_not_send_its_own_variable_to_itself():
+    tasks = placed([var("w", 10, device="/job:worker/task:1")], ps=1, workers=3).to_dict()["tasks"]
+    assert [(task["sent_bytes"], task["received_bytes"]) for task in tasks] == [
+        *[(0, 0), (40, 40), (80, 80), (40, 40)]
+    ]
+
+
+def test_a_conflict_names_both_sides():
+    with pytest.raises(InputError, match=r"'m'.*'a' on /job:ps/task:0.*'b' on /job:ps/task:1"):
+        placed([var("a", 1), var("b", 1), var("m", 1, colocate_with=["a", "b"])])
+
+
+def test_variables_split_alike_are_colocated_shard_by_shard():
+    variables = [var("a", 4), var("gap", 4), var("b", 4, colocate_with="a")]
+    found = devices(placed(variables, ps=5, placement={"partitioner": fixed(2)}))
+    assert (found["b/part_0"], found["b/part_1"]) == (ps(0), ps(1))
+
+
+@st.composite
+def models(draw):
+    variables = []
+    for index in range(draw(st.integers(1, 8))):
+        shape = draw(st.lists(st.integers(1, 30), min_size=1, max_size=2))
+        optional = {
+            "trainable": st.booleans(),
+            "lookup": st.fixed_dictionaries({"ids": st.integers(1, 99), "zipf": st.floats(0, 2)}),
+            "partitioner": st.integers(1, 3).map(fixed),
+            "device": st.sampled_from([ps(0), ps(2), "/job:worker/task:1"]),
+        }
+        if index:
+            earlier = st.integers(0, index - 1).map("v{}".format)
+            optional["colocate_with"] = st.lists(earlier, min_size=1, max_size=2)
+        fields = draw(st.fixed_dictionaries({}, optional=optional))
+        variables.append(var(f"v{index}", *shape, **fields))
+    return variables
+
+
+@given(models(), st.sampled_from(list(BUILT_IN)), st.sampled_from(["v1", "v2"]))
+def test_bytes_are_conserved_and_no_group_is_split(variables, strategy, rules):
+    try:
+        options = {"placement": {"rules": rules}, "workload": {"optimizer": "adam"}}
+        result = placed(variables, strategy, ps=3, **options).to_dict()
+    except InputError as error:
+        assume("colocated with both" not in str(error))
+        raise
+    rows, tasks = result["variables"], result["tasks"]
+    declared = sum(4 * math.prod(variable["shape"]) for variable in variables)
+    assert sum(row["bytes"] for row in rows if row["role"] in ("variable", "shard")) == declared
+    for task in tasks:
+        assert task["stored_bytes"] == sum(
+            r["bytes"] for r in rows if r["device"] == task["device"]
+        )
+    assert sum(task["sent_bytes"] - task["received_bytes"] for task in tasks) == pytest.approx(
+        0, abs=5
+    )
+    homes = defaultdict(set)
+    for row in rows:
+        for group in row["groups"]:
+            homes[group].add(row["device"])
+    assert all(len(home) == 1 for home in homes.values())
+
+
+def lookup_records():
+    records = {p.stem: json.loads(p.read_text()) for p in ROOT.glob("benchmarks/rig/runs/*.json")}
+    return {n: r for n, r in sorted(records.items()) if n.startswith(("dlrm", "wide_deep"))}
+
+
+@pytest.mark.parametrize("record", lookup_records().values(), ids=list(lookup_records()))
+def test_expected_lookup_bytes_agree_with_tensorflows_wire_bytes(record):
+    from benchmarks.rig.records import config_of
+
+    placement = simulator.place(simulator.load(config_of(record)))
+    wire = record["results"][0]["ps_wire_bytes_per_worker_step"]
+    for load, measured in zip(placement.ps_loads, wire, strict=True):
+        expected = load.traffic_bytes / len(placement.scenario.workers)
+        # Ethernet, IP and TCP headers take 66 of every 1,514 bytes.
+        assert expected == pytest.approx((measured["rx"] + measured["tx"]) * 1448 / 1514, rel=0.03)
