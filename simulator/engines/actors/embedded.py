@@ -4,6 +4,8 @@ Left to its defaults, `ray.init` asks the cloud metadata addresses who the provi
 socket at a public DNS server to learn its own address, and listens on every interface.
 """
 
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import logging
@@ -22,7 +24,7 @@ import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader, Config
+from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 from ray.job_config import JobConfig
 
 from simulator.engines.actors.messages import INLINE_BYTES

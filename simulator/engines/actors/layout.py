@@ -67,6 +67,10 @@ class Bundle:
     own_worker: int | None
     """If the holder trains too, its index as a worker. Its use of the bundle is not traffic."""
 
+    @property
+    def contents(self) -> tuple[Buffer | Table, ...]:
+        return (*self.buffers, *self.tables)
+
 
 @dataclass(frozen=True, slots=True)
 class Training:

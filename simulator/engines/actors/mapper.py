@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import ray
@@ -122,6 +122,6 @@ class MapServer:
         return self._values[move.source.key][within(move.region, move.source.region)]
 
     def _receive(self, move: Move, offers: Offers) -> Array:
-        parcel: Parcel = ray.get(offers[move.source.key, move.target.key])
+        parcel = cast(Parcel, ray.get(offers[move.source.key, move.target.key]))
         self._meter.tally(move.target.device, step=0).count_request(received=[parcel])
         return parcel.arrays[0].view(move.source.dtype).reshape(shape_of(move.region))

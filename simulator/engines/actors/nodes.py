@@ -1,5 +1,7 @@
 """The machines that a run may use, and the room on each."""
 
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import sys

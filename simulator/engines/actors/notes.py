@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from simulator.engines.actors.budget import Need
@@ -27,13 +28,22 @@ def assumptions_of(step: Step, seating: Seating, scale: float) -> Iterator[str]:
         yield "A ps with a slowdown below 1 ran at the machine's own speed."
 
 
-def warnings_of(seating: Seating, need: Need, scale: float, was_asked: bool) -> Iterator[Notice]:
+def scale_warnings(need: Need, scale: float, was_asked: bool) -> Iterator[Notice]:
     if scale < 1:
         why = "" if was_asked else f", since at full size {need}"
         yield Notice(
             "scaled",
             f"Tensors and lookups ran at scale {scale:g}{why}. The placement is the full-size "
             "one, and bytes are scaled back up; times are not.",
+        )
+
+
+def run_warnings(seating: Seating, weights_sum: float) -> Iterator[Notice]:
+    if not math.isfinite(weights_sum):
+        yield Notice(
+            "weights_not_finite",
+            f"The weights sum to {weights_sum}, so no sum is given; the load is still right. "
+            "Check `workload.gradient`, or lower the learning rate.",
         )
     if any(len(seat.tasks) > 1 for seat in seating.seats):
         tasks = len({task for seat in seating.seats for task in seat.tasks})

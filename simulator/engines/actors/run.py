@@ -62,7 +62,10 @@ def run(
     return replace(
         _result(placement, step, seating, training, readings),
         engine_assumptions=tuple(notes.assumptions_of(step, seating, training.scale)),
-        engine_warnings=tuple(notes.warnings_of(seating, need, training.scale, bool(scale))),
+        engine_warnings=(
+            *notes.scale_warnings(need, training.scale, was_asked=scale is not None),
+            *notes.run_warnings(seating, readings.weights_sum),
+        ),
         value=weights,
     )
 
@@ -108,5 +111,5 @@ def _result(
             readings.input_threads or None,
         ),
         timeline=tuple(spans),
-        weights_sum=readings.weights_sum,
+        weights_sum=readings.weights_sum if math.isfinite(readings.weights_sum) else None,
     )

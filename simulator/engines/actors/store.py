@@ -21,7 +21,8 @@ class Store:
         self.version = 0
         self._buffers = [_DenseWeights(buffer, training) for buffer in bundle.buffers]
         self._tables = [_TableWeights(table, training) for table in bundle.tables]
-        self._trained = [each for each in (*self._buffers, *self._tables) if each.trainable]
+        self._all: list[_DenseWeights | _TableWeights] = [*self._buffers, *self._tables]
+        self._trained = [each for each in self._all if each.trainable]
         self._gradients_per_update = training.workers if training.sync else 1
         self._gradients_added = 0
 
@@ -52,8 +53,7 @@ class Store:
         """The float64 sum of the weights, scaled back up; of complex ones, the real parts."""
         with np.errstate(all="ignore"):
             return sum(
-                float(each.weights.real.sum(dtype=np.float64)) * each.upscale
-                for each in (*self._buffers, *self._tables)
+                float(each.weights.real.sum(dtype=np.float64)) * each.upscale for each in self._all
             )
 
     def parts(self) -> Iterator[tuple[Part, Array]]:

@@ -96,7 +96,8 @@ def find_bottleneck(
     if (share := tasks[device].busy_s / step_s) > _MOSTLY:
         code = "worker_cpu" if task in step.workers else "ps_cpu"
         return Notice(code, f"{task.label} was busy for {min(share, 1):.0%} of a step.", device)
-    return Notice("latency", "No task was busy for most of a step: they waited for each other.")
+    message = f"Tasks mostly waited: the busiest, {task.label}, worked for {share:.0%} of a step."
+    return Notice("waiting", message, device)
 
 
 def _compute_bottleneck(step: Step, step_s: float) -> Notice | None:

@@ -143,7 +143,7 @@ class Trainer:
     def _gradients(self, number: int, step: int) -> Push:
         bundle, weights = self._model.bundles[number], self._pulled.pop(number)
         pulled = zip(
-            (*bundle.buffers, *bundle.tables),
+            bundle.contents,
             (*weights.buffers.arrays, *weights.rows.arrays),
             (*weights.buffers.upscales, *weights.rows.upscales),
             strict=True,

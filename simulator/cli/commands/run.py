@@ -1,0 +1,103 @@
+"""`placesim run`."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from simulator.cli.options import (
+    Config,
+    CsvFile,
+    HtmlFile,
+    Json,
+    Settings,
+    StrategyName,
+    TraceFile,
+)
+from simulator.cli.output import Output
+from simulator.config.load import load_file
+from simulator.parsing.errors import InputError, Location
+from simulator.parsing.units import parse_seconds
+from simulator.placement.place import place
+
+Address = Annotated[
+    str | None,
+    typer.Option("--address", metavar="HOST:PORT", help="Join this Ray cluster, or `auto`."),
+]
+Scale = Annotated[
+    float | None,
+    typer.Option(
+        "--scale",
+        metavar="FRACTION",
+        help="Shrink tensors and lookups, like 0.1. By default, only if they would not fit.",
+    ),
+]
+Timeout = Annotated[
+    str | None,
+    typer.Option(
+        "--timeout",
+        metavar="TIME",
+        help="Fail if a step takes this long, like 30s. By default, a minute more than compute.",
+    ),
+]
+
+
+def command(
+    config: Config,
+    strategy: StrategyName = None,
+    settings: Settings = None,
+    address: Address = None,
+    scale: Scale = None,
+    timeout: Timeout = None,
+    as_json: Json = False,
+    html: HtmlFile = None,
+    csv: CsvFile = None,
+    trace: TraceFile = None,
+) -> None:
+    """Place the model, train it on Ray actors, and show the load that was measured."""
+    output, timeout_s = Output(as_json, html, csv, trace), _timeout_s(timeout)
+    placement = place(load_file(config, settings or ()), strategy)
+    # An exit runs the clean-up that removes Ray's processes and its folder; a signal would not.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    with _progress_bar() as progress:
+        from simulator.engines.actors.run import run
+        from simulator.report.terminal.measurement import render
+
+        result = run(
+            placement, address=address, scale=scale, timeout_s=timeout_s, progress=progress
+        )
+    output.show(result, render, fits=placement.fits)
+
+
+def _timeout_s(text: str | None) -> float | None:
+    try:
+        return None if text is None else parse_seconds(text)
+    except InputError as error:
+        raise InputError(str(error), Location("--timeout")) from None
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    console = Console(stderr=True)
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task("Starting Ray", total=None)
+        yield lambda done, total: bar.update(
+            task, description="Worker-steps", completed=done, total=total
+        )
