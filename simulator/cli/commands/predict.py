@@ -1,0 +1,34 @@
+"""`placesim predict`."""
+
+from __future__ import annotations
+
+from simulator.cli.options import (
+    Config,
+    CsvFile,
+    HtmlFile,
+    Json,
+    Settings,
+    StrategyName,
+    TraceFile,
+)
+from simulator.cli.output import Output
+from simulator.config.load import load_file
+from simulator.placement.place import place
+
+
+def command(
+    config: Config,
+    strategy: StrategyName = None,
+    settings: Settings = None,
+    as_json: Json = False,
+    html: HtmlFile = None,
+    csv: CsvFile = None,
+    trace: TraceFile = None,
+) -> None:
+    """Predict the step time on the declared hardware, and show what limits it."""
+    output = Output(as_json, html, csv, trace)
+    placement = place(load_file(config, settings or ()), strategy)
+    from simulator.engines.flow.predict import predict
+    from simulator.report.terminal.prediction import render
+
+    output.show(predict(placement), render, fits=placement.fits)

@@ -1,0 +1,57 @@
+"""The defaults that a prediction rests on, and signs that it is outside what was checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from simulator.cluster.cluster import Task
+from simulator.cluster.transport import GRPC, IDEAL
+from simulator.engines.flow.layout import DEFAULT_CORES, Layout
+from simulator.parsing.units import format_bytes, format_rate
+
+_FASTEST_CHECKED_BYTES_PER_S = 1e9 / 8
+_TCP_WINDOW_BYTES = 4 << 20  # Linux's default limit on a socket's send buffer
+
+
+def assumptions(layout: Layout) -> Iterator[str]:
+    step = layout.step
+    if not step.workload.compute_s:
+        yield "`workload.compute` is 0, so a step is only its transfers and updates."
+    if lacking := [task for task in layout.tasks if task.hardware.latency_s is None]:
+        yield f"No `latency` is declared{_for_whom(layout, lacking)}: 0."
+    uses_cpu = step.transport.service_s(requests=1, wire_bytes=1, updated_bytes=1) > 0
+    if uses_cpu and (lacking := [task for task in layout.tasks if task.hardware.cores is None]):
+        yield f"No `cores` are declared{_for_whom(layout, lacking)}: {DEFAULT_CORES} a task."
+    yield from _transport(layout)
+
+
+def _for_whom(layout: Layout, tasks: Sequence[Task]) -> str:
+    if len(tasks) == len(layout.tasks):
+        return ""
+    return f" for {tasks[0].label}" + (f" and {len(tasks) - 1:,} more" if tasks[1:] else "")
+
+
+def _transport(layout: Layout) -> Iterator[str]:
+    transport, rates = layout.step.transport, layout.step.cluster.link_bytes_per_s
+    if transport == IDEAL:
+        yield "`transport: ideal`: links carry payload at their full rate, and CPU work is free."
+    if transport == GRPC and max(rates.values(), default=0) > _FASTEST_CHECKED_BYTES_PER_S:
+        yield (
+            f"`transport: grpc` was checked up to {format_rate(_FASTEST_CHECKED_BYTES_PER_S)}. "
+            "Faster links may deliver less: `placesim calibrate` fits yours."
+        )
+    if transport.name != "ideal" and _most_in_flight_bytes(layout) > _TCP_WINDOW_BYTES:
+        yield (
+            "TCP's window is large enough for the latency. Linux's default, "
+            f"{format_bytes(_TCP_WINDOW_BYTES)}, may not be."
+        )
+
+
+def _most_in_flight_bytes(layout: Layout) -> float:
+    """What a connection that has its links to itself sends in one round trip."""
+    crossing = layout.streams["local"] == 0
+    flows, capacity = layout.flows[crossing], layout.links["capacity"]
+    rates = np.minimum(capacity[flows["tx"]], capacity[flows["rx"]])
+    return float(np.max(2 * layout.streams["latency_s"][crossing] * rates, initial=0))

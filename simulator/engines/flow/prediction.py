@@ -1,0 +1,37 @@
+"""What only the flow model knows of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simulator.engines.flow.bottleneck import Cause, Utilisation
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    utilisation: Mapping[str, Utilisation]
+    """By device."""
+    causes: tuple[Cause, ...]
+    """The variables behind the bottleneck, the largest first."""
+    worker_steps_per_s_range: tuple[float, float]
+    """Nine in ten simulated runs lie in it. It is the spread of chance, not the model's error."""
+    speedup_over_one_machine: float | None
+    """Against one worker that only computes; None if no compute time is given."""
+    is_approximate: bool
+
+    def task_entries(self, device: str) -> dict[str, Any]:
+        return {"utilisation": self.utilisation[device]._asdict()}
+
+    def timing_entries(self) -> dict[str, Any]:
+        return {
+            "worker_steps_per_s_range": list(self.worker_steps_per_s_range),
+            "speedup_over_one_machine": self.speedup_over_one_machine,
+            "bottleneck_variables": [cause._asdict() for cause in self.causes],
+            "approximate": self.is_approximate,
+        }
+
+    def entries(self) -> dict[str, Any]:
+        return {}

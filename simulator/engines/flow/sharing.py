@@ -1,0 +1,145 @@
+"""Weighted max-min fair sharing, redone only on the links that a change can reach.
+
+A flow's rate is its weight times the lower of its two links' levels. A link's level is the one
+that fills it, given the levels at its flows' other ends. When no link wants another level, each
+flow has a full link on which no flow is faster for its weight, which defines max-min fairness.
+"""
+
+from __future__ import annotations
+
+import math
+
+from simulator.engines.flow.state import Network, compiled
+from simulator.engines.flow.timers import due_s, set_timer
+
+NO_LINK = -1
+_ROUNDING = 1e-11
+
+
+@compiled
+def start_flow(net: Network, index: int, size_bytes: float) -> None:
+    """Put a flow on its links. It stands still until `share_links` gives it a rate."""
+    flow = net.flows[index]
+    flow.rate, flow.left_bytes, flow.finish_s = 0.0, size_bytes, math.inf
+    flow.tx_place = _join(net, flow.tx, index, flow.rx)
+    flow.rx_place = _join(net, flow.rx, index, flow.tx)
+
+
+@compiled
+def extend_flow(net: Network, index: int, size_bytes: float) -> None:
+    """Keep a flow that has finished going, at the same rate, for more bytes."""
+    flow = net.flows[index]
+    flow.left_bytes, flow.since_s = size_bytes, flow.finish_s
+    flow.finish_s += size_bytes / flow.rate
+
+
+@compiled
+def stop_flow(net: Network, index: int) -> None:
+    flow = net.flows[index]
+    flow.finish_s = math.inf
+    net.flows[_leave(net, flow.tx, flow.tx_place, flow.rate)].tx_place = flow.tx_place
+    net.flows[_leave(net, flow.rx, flow.rx_place, flow.rate)].rx_place = flow.rx_place
+
+
+@compiled
+def share_links(net: Network) -> None:
+    """Bring every rate up to date, from the clock's present time on."""
+    clock = net.clock[0]
+    while clock.first_stale != NO_LINK:
+        index = clock.first_stale
+        link = net.links[index]
+        clock.first_stale, link.stale = link.next_stale, False
+        opposite = net.links[index ^ 1]
+        link.full_level = _filling_level(net, index)
+        link.level = min(link.full_level, link.duplex_ratio * opposite.full_level)
+        _set_rates(net, index)
+        due = min(opposite.full_level, opposite.duplex_ratio * link.full_level)
+        if not opposite.level * (1 - _ROUNDING) <= due <= opposite.level * (1 + _ROUNDING):
+            _mark_stale(net, index ^ 1)
+        clock.visits += link.active + 4
+
+
+@compiled
+def _join(net: Network, index: int, flow: int, peer: int) -> int:
+    link = net.links[index]
+    place: int = link.first + link.active
+    net.members[place].flow, net.members[place].peer = flow, peer
+    link.active += 1
+    _mark_stale(net, index)
+    return place
+
+
+@compiled
+def _leave(net: Network, index: int, place: int, rate: float) -> int:
+    """Free a place on a link. Returns the flow that was moved into it."""
+    link = net.links[index]
+    link.active -= 1
+    link.load -= rate
+    last = net.members[link.first + link.active]
+    net.members[place].flow, net.members[place].peer = last.flow, last.peer
+    if link.level < math.inf:
+        _mark_stale(net, index)
+    moved: int = last.flow
+    return moved
+
+
+@compiled
+def _mark_stale(net: Network, index: int) -> None:
+    clock, link = net.clock[0], net.links[index]
+    if link.stale:
+        return
+    link.stale, link.next_stale = True, NO_LINK
+    if clock.first_stale == NO_LINK:
+        clock.first_stale = index
+    else:
+        net.links[clock.last_stale].next_stale = index
+    clock.last_stale = index
+
+
+@compiled
+def _filling_level(net: Network, index: int) -> float:
+    """Newton's method from the last level. Load is piecewise linear in it, so one pass often does."""
+    link = net.links[index]
+    level: float = link.full_level
+    while True:
+        own_weight, foreign_load, below, above = 0.0, 0.0, 0.0, math.inf
+        for place in range(link.first, link.first + link.active):
+            member = net.members[place]
+            weight, limit = net.flows[member.flow].weight, net.links[member.peer].level
+            if limit < level:
+                foreign_load += weight * limit
+                below = max(below, limit)
+            else:
+                own_weight += weight
+                above = min(above, limit)
+        spare = link.capacity - foreign_load
+        if own_weight == 0 and spare >= -_ROUNDING * link.capacity:
+            return math.inf
+        level = max(spare, 0.0) / own_weight if own_weight else 0.0
+        if level > 0 and below * (1 - _ROUNDING) <= level <= above * (1 + _ROUNDING):
+            return level
+
+
+@compiled
+def _set_rates(net: Network, index: int) -> None:
+    """Apply a link's level. Each flow's finish is timed by the link that limits it."""
+    link, now_s = net.links[index], net.clock[0].now_s
+    level, load, earliest_s = link.level, 0.0, math.inf
+    for place in range(link.first, link.first + link.active):
+        member = net.members[place]
+        flow, peer = net.flows[member.flow], net.links[member.peer]
+        rate = flow.weight * min(level, peer.level)
+        change = rate - flow.rate
+        if abs(change) > _ROUNDING * rate:
+            flow.left_bytes = max(flow.left_bytes - flow.rate * (now_s - flow.since_s), 0.0)
+            flow.rate, flow.since_s, flow.finish_s = rate, now_s, now_s + flow.left_bytes / rate
+            peer.load += change
+            if peer.level < math.inf or peer.load > peer.capacity:
+                _mark_stale(net, member.peer)
+        load += flow.rate
+        if level <= peer.level:
+            earliest_s = min(earliest_s, flow.finish_s)
+        elif flow.finish_s < due_s(net.timers, member.peer):
+            set_timer(net.timers, member.peer, flow.finish_s)
+    link.load = load
+    set_timer(net.timers, index, earliest_s)
