@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -64,10 +63,10 @@ def command(
     """Place the model, train it on Ray actors, and show the load that was measured."""
     output, timeout_s = Output(as_json, html, csv, trace), _timeout_s(timeout)
     placement = place(load_file(config, settings or ()), strategy)
-    # An exit runs the clean-up that removes Ray's processes and its folder; a signal would not.
+    # Left alone, these would skip the clean-up that removes Ray's processes and its folder.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) != signal.SIG_IGN:
-            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+            signal.signal(ending, signal.default_int_handler)
     with _progress_bar() as progress:
         from simulator.engines.actors.run import run
         from simulator.report.terminal.measurement import render

@@ -5,7 +5,6 @@ These are plain values, so that an actor imports little more than NumPy and the 
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 from simulator.kernels.blocks import Array
@@ -94,4 +93,4 @@ class Training:
 
 def shrunk(count: int, scale: float) -> int:
     """How many of `count` elements, rows or ids a scaled run keeps: never none of some."""
-    return math.ceil(count * scale)
+    return max(round(count * scale), min(count, 1))

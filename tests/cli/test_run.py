@@ -1,0 +1,190 @@
+"""`placesim run` as a process. Signals go only to processes that the test started."""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.cli import PLACESIM, placesim, write_config
+from tests.support.offline import needs_namespace, offline
+
+CONFIG = {
+    "cluster": {"ps": 1, "worker": 1},
+    "model": {"variables": [{"name": "[red]w", "shape": [1000], "init": 1.0}]},
+    "workload": {"steps": 3},
+}
+PATIENCE_S = 120
+SHOWS_PROGRESS = {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"}
+
+
+class LongRun:
+    """A run that would go on for an hour, in a process group and a temporary folder of its own."""
+
+    def __init__(self, tmp_path, *arguments):
+        self.folder = Path(tempfile.mkdtemp(dir="/tmp"))
+        self._stderr = tmp_path / "stderr"
+        settings = ["--set", "workload.steps=360000", "--set", "workload.compute=10ms"]
+        with self._stderr.open("w") as stderr:
+            self.process = psutil.Popen(
+                [PLACESIM, "run", write_config(tmp_path, CONFIG), *settings, *arguments],
+                stderr=stderr,
+                env={**os.environ, **SHOWS_PROGRESS, "TMPDIR": str(self.folder)},
+                start_new_session=True,
+            )
+        self.started = []
+
+    @property
+    def stderr(self):
+        return re.sub(r"\x1b\[[0-9;?]*\w", "", self._stderr.read_text())
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not condition():
+            assert self.process.poll() is None and time.monotonic() < deadline, self.stderr
+            time.sleep(0.05)
+        self.started = self.process.children(recursive=True)
+
+    def wait_for_steps(self):
+        self.wait_until(lambda: re.search(r" [1-9]\d*/360003", self.stderr))
+
+    def actor(self, name):
+        return next(each for each in self.started if each.cmdline()[0].startswith(f"ray::{name}"))
+
+    def ends_cleanly(self):
+        """Its exit status, having left no traceback, process or temporary file."""
+        status = self.process.wait(PATIENCE_S)
+        assert "Traceback" not in self.stderr
+        assert [each for each in self.started if not has_ended(each)] == []
+        assert list(self.folder.iterdir()) == []
+        return status
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(40):  # a kill takes a moment
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return True
+            time.sleep(0.05)
+        return False
+    return True
+
+
+@pytest.fixture
+def long_run(tmp_path):
+    runs = []
+
+    def start(*arguments):
+        runs.append(LongRun(tmp_path, *arguments))
+        return runs[-1]
+
+    yield start
+    for run in runs:
+        for process in [run.process, *run.started]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        shutil.rmtree(run.folder)
+
+
+@pytest.mark.parametrize("actor, job", [("ParameterServer", "ps"), ("Worker", "worker")])
+def test_a_killed_actor_fails_the_run_naming_the_task_and_the_steps(long_run, actor, job):
+    run = long_run()
+    run.wait_for_steps()
+    run.actor(actor).kill()
+    assert run.ends_cleanly() == 1
+    assert re.search(rf"error: /job:{job}/task:0 died .* after [1-9][\d,]* of 360,003", run.stderr)
+
+
+def test_a_hung_actor_meets_the_timeout(long_run):
+    run = long_run("--timeout", "3s")
+    run.wait_for_steps()
+    run.actor("ParameterServer").suspend()
+    assert run.ends_cleanly() == 1
+    assert "error: /job:ps/task:0 hung, and the run timed out (3 s)" in run.stderr
+
+
+@pytest.mark.parametrize("while_starting", [False, True])
+def test_ctrl_c_stops_the_run(long_run, while_starting):
+    run = long_run()
+    if while_starting:
+        run.wait_until(run.process.children)
+    else:
+        run.wait_for_steps()
+    os.killpg(run.process.pid, signal.SIGINT)  # as a terminal does
+    assert run.ends_cleanly() == 130
+
+
+def test_a_terminated_run_cleans_up(long_run):
+    run = long_run()
+    run.wait_for_steps()
+    run.process.terminate()
+    assert run.ends_cleanly() == 130
+
+
+def test_the_report_comes_from_a_folder_whose_files_hide_modules_and_does_not_fit(tmp_path):
+    for name in ("strategies", "colorsys", "simulator", "numpy"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
+    config = {
+        **CONFIG,
+        "cluster": {"ps": 2, "worker": 1},
+        "hardware": {"default": {"memory": "1 KiB"}},
+        "workload": {
+            "mode": "async",
+            "input": [{"range": 100}, {"map": "x * x"}],
+            "disable_intra_op_parallelism": True,
+        },
+    }
+    done = placesim("run", write_config(tmp_path, config), cwd=tmp_path, status=3)
+    assert re.search(r"ps 0 +1 3\.91 KiB █+ +7\.81 KiB █+ +[\d.]+ .s █", done.stdout)
+    for expected in ("ps 0 is hot", "[red]w", "DOES NOT FIT", "staleness: mean 0.0", "a step"):
+        assert expected in done.stdout
+    assert "map(x * x) -> max_intra_op_parallelism(1)" in done.stdout
+    assert len(done.stdout.splitlines()) <= 24
+
+
+@needs_namespace
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_run_binds_and_connects_to_loopback_only(tmp_path):
+    log, calls = tmp_path / "calls", "trace=bind,connect,sendto,sendmsg,sendmmsg"
+    strace = ["strace", "-f", "--seccomp-bpf", "-s0", "-e", calls, "-o", log]
+    command = offline(*strace, PLACESIM, "run", write_config(tmp_path, CONFIG))
+    # What is meant for the user's own Ray must not lead ours astray.
+    theirs = {
+        "RAY_ADDRESS": "127.0.0.2:6379",
+        "RAY_USAGE_STATS_ENABLED": "1",
+        "HOME": str(tmp_path),
+    }
+    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **theirs})
+    assert done.returncode == 0, done.stderr
+    addresses = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]*)"', log.read_text())
+    assert addresses
+    assert set(addresses) <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert not (tmp_path / ".ray").exists()
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["--scale", "2"], "at most 1"),
+        (["--timeout", "soon"], "--timeout"),
+        (["--address", "local"], "not a Ray address"),
+    ],
+)
+def test_bad_options_are_refused(tmp_path, arguments, message):
+    assert message in placesim("run", write_config(tmp_path, CONFIG), *arguments, status=2).stderr
+
+
+def test_an_address_where_no_ray_answers_is_refused(tmp_path):
+    with socket.socket() as held:  # ours, and not listening
+        held.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{held.getsockname()[1]}"
+        done = placesim("run", write_config(tmp_path, CONFIG), "--address", address, status=2)
+    assert "No Ray answers" in done.stderr
