@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,12 +14,24 @@ class Displayed:
     """Shows itself in Jupyter as tables and charts."""
 
     def to_frame(self) -> pd.DataFrame:
-        """The main table, as pandas."""
-        from simulator.report.frames import to_frame
+        """As pandas: a scenario's or placement's variables, a result's tasks, a study's rows."""
+        import pandas as pd
 
-        return to_frame(self)
+        from simulator.report.records import records_of
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from simulator.report.notebook import mimebundle
+        return pd.DataFrame(records_of(self))
 
-        return mimebundle(self)
+    def _repr_html_(self) -> str:
+        from simulator.report.notebook import notebook_html
+
+        return notebook_html(self)
+
+
+def notebook_progress() -> Callable[[int, int], object]:
+    """A callback for (done, total) that shows a bar in Jupyter, and nothing elsewhere."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if not hasattr(shell, "kernel"):
+        return lambda done, total: None
+    from simulator.report.notebook import progress_bar
+
+    return progress_bar()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +14,7 @@ from rich.console import Console, RenderableType
 from simulator.cli.status import ExitStatus
 from simulator.parsing.files import check_writable, write_text
 from simulator.parsing.notice import Notice
-from simulator.report.text import printable
-
-_MOST_WARNINGS_OF_A_KIND = 3
+from simulator.report.text import printable, warning_lines
 
 
 @dataclass(frozen=True)
@@ -68,11 +65,5 @@ def save(path: Path, text: str) -> None:
 
 
 def show_warnings(warnings: Iterable[Notice]) -> None:
-    seen: Counter[str] = Counter()
-    for warning in warnings:
-        seen[warning.code] += 1
-        if seen[warning.code] <= _MOST_WARNINGS_OF_A_KIND:
-            print(f"warning: {printable(warning.message)}", file=sys.stderr)
-    for code, count in seen.items():
-        if (hidden := count - _MOST_WARNINGS_OF_A_KIND) > 0:
-            print(f"warning: and {hidden:,} more of the kind {code}; see --json.", file=sys.stderr)
+    for line in warning_lines(warnings):
+        print(f"warning: {line}", file=sys.stderr)

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from simulator.parsing.units import format_bytes, format_count
+from simulator.parsing.errors import quoted
+from simulator.parsing.units import format_bytes, format_count, format_seconds
 
 if TYPE_CHECKING:
     from simulator.config.scenario import Scenario
+    from simulator.engines.result import Result
+    from simulator.parsing.notice import Notice
     from simulator.placement.placement import Placement
+
+_MOST_NAME_CHARACTERS = 44
+_MOST_WARNINGS_OF_A_KIND = 3
 
 
 def printable(text: str) -> str:
@@ -20,6 +28,24 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def shortened(name: str) -> str:
+    """Printable, and cut in the middle, since names differ at both ends."""
+    text, half = printable(name), _MOST_NAME_CHARACTERS // 2
+    return text if len(text) <= 2 * half else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def warning_lines(warnings: Iterable[Notice]) -> Iterator[str]:
+    """The first few of each kind."""
+    seen: Counter[str] = Counter()
+    for warning in warnings:
+        seen[warning.code] += 1
+        if seen[warning.code] <= _MOST_WARNINGS_OF_A_KIND:
+            yield printable(warning.message)
+    for code, count in seen.items():
+        if (hidden := count - _MOST_WARNINGS_OF_A_KIND) > 0:
+            yield f"{hidden:,} more of the kind {code}; the JSON has them all."
+
+
 def model_summary(scenario: Scenario) -> str:
     variables = scenario.model.variables
     size = format_bytes(sum(variable.bytes for variable in variables))
@@ -28,6 +54,10 @@ def model_summary(scenario: Scenario) -> str:
 
 def cluster_summary(scenario: Scenario) -> str:
     return f"{len(scenario.cluster.ps):,} ps and {format_count(len(scenario.workers), 'worker')}"
+
+
+def scenario_summary(scenario: Scenario) -> str:
+    return f"{model_summary(scenario)} on {cluster_summary(scenario)}"
 
 
 def settings_summary(placement: Placement) -> str:
@@ -51,6 +81,38 @@ def hot_summary(placement: Placement) -> str:
         f"{hot.task.label} is hot: it carries {share:.1%} of the traffic, "
         f"{placement.imbalance['traffic']:.2f} times its even share."
     )
+
+
+def diagnosis(placement: Placement) -> str:
+    """What is most wrong with a placement, and why."""
+    if not placement.fits:
+        load = max(placement.loads, key=lambda each: each.excess_bytes)
+        largest = max(load.shards, key=lambda shard: shard.bytes, default=None)
+        why = f"; the largest there is {quoted(largest.name)}" if largest else ""
+        return f"{load.task.label} is {format_bytes(load.excess_bytes)} over its memory{why}."
+    if is_even(placement):
+        return hot_summary(placement)
+    return f"{hot_summary(placement).removesuffix('.')}, because {_cause_of_heat(placement)}."
+
+
+def _cause_of_heat(placement: Placement) -> str:
+    shards = sorted(placement.hot.shards, key=lambda shard: -shard.traffic_bytes)
+    total_bytes = sum(shard.traffic_bytes for shard in shards)
+    first, share = quoted(shards[0].name), shards[0].traffic_bytes / total_bytes
+    if share >= 0.5:
+        return f"{first} alone is {share:.0%} of that"
+    heavy = [shard for shard in shards if shard.traffic_bytes >= shards[0].traffic_bytes / 4]
+    share = sum(shard.traffic_bytes for shard in heavy) / total_bytes
+    held = f"{len(heavy):,} heavy variables, led by {first}," if len(heavy) > 1 else f"{first},"
+    return f"it got {held} making up {share:.0%} of that"
+
+
+def time_source(result: Result) -> str:
+    return "measured on Ray" if result.engine == "run" else "predicted"
+
+
+def timing_summary(result: Result) -> str:
+    return f"A step takes {format_seconds(result.timing.step_s)} ({time_source(result)})."
 
 
 def is_even(placement: Placement) -> bool:

@@ -16,16 +16,15 @@ from simulator.parsing.units import format_bytes
 from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
 from simulator.report.text import (
-    cluster_summary,
     hot_summary,
     is_even,
-    model_summary,
     printable,
+    scenario_summary,
     settings_summary,
+    shortened,
 )
 
 _MOST_TASK_ROWS = 9
-_MOST_NAME_CHARACTERS = 44
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
 
 
@@ -34,9 +33,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def short_name(name: str) -> Text:
-    """Cut in the middle, since names differ at both ends."""
-    text, half = printable(name), _MOST_NAME_CHARACTERS // 2
-    return Text(text if len(text) <= 2 * half else f"{text[: half - 1]}…{text[-half:]}")
+    return Text(shortened(name))
 
 
 def bar(share: float, width: int = 10, style: str = "blue") -> Text:
@@ -60,9 +57,8 @@ def sections(*parts: RenderableType | None) -> Group:
 
 
 def headline(placement: Placement) -> Group:
-    scenario = placement.scenario
     return Group(
-        plain(f"{model_summary(scenario)} on {cluster_summary(scenario)}", "bold"),
+        plain(scenario_summary(placement.scenario), "bold"),
         plain(settings_summary(placement)),
     )
 
@@ -87,7 +83,7 @@ def traffic_column(placement: Placement) -> BarColumn:
 
 def load_table(placement: Placement, *columns: BarColumn) -> Table:
     """A row for each task that serves variables; of many, the busiest and the least busy."""
-    loads = [load for load in placement.loads if load.task.job == "ps" or load.shards]
+    loads = placement.server_loads
     headings = [text for column in columns for text in (column.heading, "")]
     grid = table("task", "variables", *headings, left=(0, *range(3, 3 + len(headings), 2)))
     peaks = [max(column.values[load.task.device] for load in loads) or 1 for column in columns]

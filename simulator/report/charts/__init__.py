@@ -1,0 +1,1 @@
+"""The charts, each defined once for notebooks, the page and the docs."""

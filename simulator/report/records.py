@@ -1,0 +1,72 @@
+"""Answers as flat rows: what pandas, the spreadsheet and the page's variable table hold."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from simulator.config.scenario import Scenario
+from simulator.engines.result import Result
+from simulator.placement.placement import Placement
+from simulator.studies.comparison import Comparison
+from simulator.studies.sizing import Sizing
+from simulator.studies.trial import Trial
+
+Record = dict[str, Any]
+
+
+def records_of(answer: object) -> list[Record]:
+    """Variables for a scenario or placement, tasks for a result, and rows for a study."""
+    match answer:
+        case Scenario():
+            return declared_records(answer)
+        case Placement():
+            return variable_records(answer)
+        case Result():
+            return answer.tasks
+        case Comparison():
+            return [_trial(row, answer) | {"speedup": answer.speedup(row)} for row in answer.rows]
+        case Sizing():
+            return [_trial(row, answer) for row in answer.rows]
+    raise TypeError(f"A {type(answer).__name__} has no table.")
+
+
+def declared_records(scenario: Scenario) -> list[Record]:
+    return [
+        {
+            "name": variable.name,
+            "shape": list(variable.shape),
+            "dtype": variable.dtype,
+            "bytes": variable.bytes,
+            "trainable": variable.trainable,
+            "lookup_ids": variable.lookup and variable.lookup.ids,
+        }
+        for variable in scenario.model.variables
+    ]
+
+
+def variable_records(placement: Placement) -> list[Record]:
+    """The JSON's `variables`, with each one's traffic in one step of every worker."""
+    workers = len(placement.scenario.workers)
+    records = [row.to_dict() | {"traffic_bytes": 0} for row in placement.variables]
+    for record, shard in zip(records, placement.shards, strict=False):  # shards come first
+        record["traffic_bytes"] = round(workers * shard.traffic_bytes)
+    return records
+
+
+def _trial(row: Trial, study: Comparison | Sizing) -> Record:
+    timing = asdict(row.predicted.timing) if row.predicted else {}
+    return {
+        "strategy": row.placement.strategy,
+        "partitioner": row.placement.partitioner,
+        "ps": row.ps,
+        "workers": row.workers,
+        "pieces": row.pieces,
+        "fits": row.fits,
+        "needed_bytes": row.needed_bytes,
+        "traffic_bytes": row.traffic_bytes,
+        "imbalance": row.placement.imbalance["traffic"],
+        **{key: timing.get(key) for key in ("step_s", "worker_steps_per_s", "examples_per_s")},
+        "measured_step_s": row.measured and row.measured.timing.step_s,
+        "recommended": row is study.recommended,
+    }
