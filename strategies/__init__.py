@@ -2,7 +2,9 @@
 
 from strategies.classic import greedy, random, round_robin
 from strategies.contrib import GreedyLoadBalancingStrategy, RandomStrategy, byte_size_load_fn
+from strategies.hashing import rendezvous
 from strategies.interface import Server, Strategy, Variable
+from strategies.planner.plan import balanced
 
 __all__ = [
     "GreedyLoadBalancingStrategy",
@@ -10,8 +12,10 @@ __all__ = [
     "Server",
     "Strategy",
     "Variable",
+    "balanced",
     "byte_size_load_fn",
     "greedy",
     "random",
+    "rendezvous",
     "round_robin",
 ]

@@ -39,6 +39,8 @@ class Server:
     memory_bytes: int | None = None
     service_speed: float = 1.0
     """How many seconds of `service_s` it works off in a second: its cores over its slowdown."""
+    task: int | None = None
+    """Its task index, which stays the same when other tasks come and go. None means `index`."""
 
 
 Strategy = Callable[[Sequence[Variable], Sequence[Server]], Sequence[int]]

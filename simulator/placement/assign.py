@@ -2,43 +2,124 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
 from simulator.config.scenario import AS_SAVED, Scenario
+from simulator.parsing.limits import MAX_SHARDS, check_limit
+from simulator.placement.auto import AutoSplits, is_auto, pinned_splits
 from simulator.placement.choice import Choice
-from simulator.placement.constraints import constrain, resolve
-from simulator.placement.load import task_loads
-from simulator.placement.optimizer_state import scalars
+from simulator.placement.constraints import Constraint, constrain, resolve
+from simulator.placement.load import TaskLoad, task_loads
+from simulator.placement.moves import OldPlan
+from simulator.placement.optimizer_state import Scalar, scalars
 from simulator.placement.placement import Placement
-from simulator.placement.question import checked_answer, pose
-from simulator.placement.shards import Split, choose_splits, make_shards
+from simulator.placement.question import Question, asked_about, checked_answer, pose
+from simulator.placement.shards import Shard, Split, choose_splits, make_shards
+from strategies import balanced
+from strategies.partitioners import Auto, Partitioner
+from strategies.planner.plan import plan
+from strategies.registry import BUILT_IN
 
 
-def assign(scenario: Scenario, choice: Choice) -> Placement:
-    partitioner = scenario.placement.partitioner
-    splits = choose_splits(scenario, partitioner)
-    shards = make_shards(scenario, splits)
-    constraints = constrain(scenario, shards, keep_saved=choice.name == AS_SAVED)
-    extras = scalars(scenario, shards)
-    question = pose(scenario, shards, constraints, extras)
-    answers = {}
-    if question.variables:
-        answer = choice.assign(list(question.variables), list(question.servers))
-        servers = checked_answer(answer, question, choice.name)
-        answers = {i: scenario.cluster.ps[s] for i, s in zip(question.asked, servers, strict=True)}
-    holders = resolve(shards, constraints, answers)
-    placed_extras = tuple(
+@dataclass(frozen=True)
+class _Cut:
+    """The model in its shards, ready to be placed."""
+
+    scenario: Scenario
+    splits: dict[int, Split]
+    shards: tuple[Shard, ...]
+    constraints: list[Constraint]
+    scalars: tuple[Scalar, ...]
+
+    @classmethod
+    def of(cls, scenario: Scenario, splits: dict[int, Split], choice: Choice) -> _Cut:
+        check_limit(sum(split.count for split in splits.values()), MAX_SHARDS, "shards")
+        shards = make_shards(scenario, splits)
+        constraints = constrain(scenario, shards, keep_saved=choice.name == AS_SAVED)
+        return cls(scenario, splits, shards, constraints, scalars(scenario, shards))
+
+    @cached_property
+    def question(self) -> Question:
+        return pose(self.scenario, self.shards, self.constraints, self.scalars)
+
+
+def assign(scenario: Scenario, choice: Choice, previous: Placement | None = None) -> Placement:
+    """`balanced` stays near `previous`; no other strategy sees it."""
+    is_balanced = choice.assign is balanced
+    default = scenario.placement.partitioner or (Auto() if is_balanced else None)
+    cut = _Cut.of(
+        scenario, choose_splits(scenario, default) | pinned_splits(scenario, default), choice
+    )
+    servers: list[int] = []
+    if cut.question.variables:
+        if is_balanced or any(is_auto(each, default) for each in scenario.model.variables):
+            splits, servers = _planned(cut, default, previous if is_balanced else None)
+            cut = _Cut.of(scenario, cut.splits | splits, choice) if splits else cut
+        if not is_balanced:
+            answer = choice.assign(list(cut.question.variables), list(cut.question.servers))
+            servers = checked_answer(answer, cut.question, choice.name)
+    name = default.name if default else _own_partitioner_name(scenario, cut.splits)
+    return _placement(cut, servers, choice, name)
+
+
+def is_built_in(choice: Choice) -> bool:
+    """Only those are asked again about other scenarios: a user's may keep state, or fail."""
+    return getattr(choice.assign, "func", choice.assign) is BUILT_IN.get(choice.name)
+
+
+def _planned(
+    cut: _Cut, default: Partitioner | None, previous: Placement | None
+) -> tuple[dict[int, Split], list[int]]:
+    """The planner's splits by variable position, and its server for all that then take a turn."""
+    question, shards = cut.question, cut.shards
+    old = previous and OldPlan(previous, cut.scenario, shards)
+    auto = AutoSplits(cut.scenario, default, shards, cut.constraints, question, old)
+    homes, old_counts = [], {}
+    if old:
+        homes = [old.home_of(shards[i]) if i < len(shards) else None for i in question.asked]
+        old_splits = {owner: old.split_of(whole) for owner, whole in auto.wholes.items()}
+        old_counts = {owner: split.count if split else 1 for owner, split in old_splits.items()}
+    planned = plan(question.variables, question.servers, auto.cutter(), homes, old_counts)
+    splits = {
+        auto.wholes[owner].position: auto.split(owner, len(servers))
+        for owner, servers in enumerate(planned)
+        if len(servers) > 1
+    }
+    return splits, [server for servers in planned for server in servers]
+
+
+def _placement(cut: _Cut, servers: Sequence[int], choice: Choice, partitioner: str) -> Placement:
+    scenario, shards = cut.scenario, cut.shards
+    asked = asked_about(cut.constraints, cut.scalars)
+    answers = {i: scenario.cluster.ps[s] for i, s in zip(asked, servers, strict=True)}
+    holders = resolve(shards, cut.constraints, answers)
+    placed = list(zip(shards, holders, strict=True))
+    if choice.assign is balanced and any(scalar.beside is None for scalar in cut.scalars):
+        # Scalars cannot be pinned, so a saved plan must be able to tell their ps from the rest.
+        loads = task_loads(scenario, placed, ())[: len(scenario.cluster.ps)]
+        roomiest = max(loads, key=_room).task
+        answers |= {index: roomiest for index in asked if index >= len(shards)}
+    placed_scalars = tuple(
         (scalar, answers[index] if scalar.beside is None else holders[scalar.beside])
-        for index, scalar in enumerate(extras, len(shards))
+        for index, scalar in enumerate(cut.scalars, len(shards))
     )
     return Placement(
         scenario,
         choice.name,
-        partitioner.name if partitioner else _own_partitioner_name(scenario, splits),
+        partitioner,
         shards,
         tuple(holders),
-        tuple(constraints),
-        placed_extras,
-        task_loads(scenario, zip(shards, holders, strict=True), placed_extras),
+        tuple(cut.constraints),
+        placed_scalars,
+        task_loads(scenario, placed, placed_scalars),
     )
+
+
+def _room(load: TaskLoad) -> tuple[float, int]:
+    return (load.task.hardware.memory_bytes or math.inf) - load.needed_bytes, -load.needed_bytes
 
 
 def _own_partitioner_name(scenario: Scenario, splits: dict[int, Split]) -> str:

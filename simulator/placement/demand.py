@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from simulator.config.scenario import Scenario
@@ -17,6 +18,10 @@ class Demand:
     in_flight_bytes: float = 0
     traffic_bytes: float = 0
     service_s: float = 0
+
+    @property
+    def needed_bytes(self) -> int:
+        return self.stored_bytes + math.ceil(self.in_flight_bytes)
 
     def __add__(self, other: Demand) -> Demand:
         return Demand(

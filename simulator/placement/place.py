@@ -8,16 +8,24 @@ from simulator.config.scenario import Scenario
 from simulator.placement.assign import assign
 from simulator.placement.assumptions import assumptions_of
 from simulator.placement.choice import choose_strategy
+from simulator.placement.moves import moves_between
 from simulator.placement.placement import Placement
 from simulator.placement.warnings import warnings_of
 from strategies import Strategy
 
 
-def place(scenario: Scenario, strategy: str | Strategy | None = None) -> Placement:
-    """`strategy` is a name, "file.py:function" or a function. The default is the config's."""
-    placement = assign(scenario, choose_strategy(scenario, strategy))
+def place(
+    scenario: Scenario, strategy: str | Strategy | None = None, previous: Placement | None = None
+) -> Placement:
+    """`strategy` is a name, "file.py:function" or a function. The default is the config's.
+
+    Given a `previous` placement, `moved` tells what moves from it, and `balanced` stays near it.
+    """
+    choice = choose_strategy(scenario, strategy)
+    placement = assign(scenario, choice, previous)
     return replace(
         placement,
         assumptions=tuple(assumptions_of(placement)),
         warnings=tuple(warnings_of(placement)),
+        moved=previous and moves_between(previous, placement),
     )

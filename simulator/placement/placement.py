@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +15,15 @@ from simulator.display import Displayed
 from simulator.model.lookup import Lookup
 from simulator.model.row import Row
 from simulator.parsing.errors import InputError, did_you_mean, quoted
+from simulator.parsing.files import write_text
 from simulator.parsing.notice import Notice
+from simulator.placement.bound import Bound, bound_of
 from simulator.placement.constraints import Constraint
 from simulator.placement.load import TaskLoad, imbalance
+from simulator.placement.moves import Moves
 from simulator.placement.names import UniqueNames
 from simulator.placement.optimizer_state import Scalar, slots
+from simulator.placement.saving import plan_text
 from simulator.placement.shards import Shard
 
 JSON_VERSION = 1
@@ -47,10 +52,17 @@ class Placement(Displayed):
     """One for each of the cluster's tasks, in their order."""
     assumptions: tuple[str, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    moved: Moves | None = None
+    """From the previous placement, if one was given."""
 
     @property
     def ps_loads(self) -> tuple[TaskLoad, ...]:
         return self.loads[: len(self.scenario.cluster.ps)]
+
+    @property
+    def server_loads(self) -> tuple[TaskLoad, ...]:
+        """Every ps, then any other task that holds a variable."""
+        return tuple(load for load in self.loads if load.task.job == "ps" or load.shards)
 
     @property
     def hot(self) -> TaskLoad:
@@ -70,6 +82,15 @@ class Placement(Displayed):
             "stored": imbalance([load.stored_bytes for load in self.ps_loads]),
             "traffic": imbalance([load.traffic_bytes for load in self.ps_loads]),
         }
+
+    @cached_property
+    def bound(self) -> Bound | None:
+        """The busiest ps against a proved lower bound for these pieces; None with no ps."""
+        return bound_of(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained config, with everything pinned, that loads as this placement."""
+        write_text(path, plan_text(self))
 
     def shard_indices(self, variable_name: str) -> range:
         """Where in `shards` a variable's are. If the name repeats, the first is meant."""
@@ -147,6 +168,8 @@ class Placement(Displayed):
             "variables": [row.to_dict() for row in self.variables],
             "tasks": [load.to_dict() for load in self.loads],
             "imbalance": self.imbalance,
+            "bound": self.bound and self.bound.to_dict(),
+            "moved": self.moved and self.moved.to_dict(),
             "assumptions": list(self.assumptions),
             "warnings": [warning.to_dict() for warning in self.warnings],
             "input": [stage.to_dict() for stage in self.scenario.workload.pipeline],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections import Counter
 from collections.abc import Sequence
@@ -16,6 +15,8 @@ from simulator.placement.constraints import Constraint, group_heads
 from simulator.placement.demand import Demand, Demands
 from simulator.placement.optimizer_state import Scalar
 from simulator.placement.shards import Shard
+
+DEFAULT_CORES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ def pose(
     demands = _demands(scenario, shards, constraints, scalars)
     heads = group_heads(constraints)
     labels = _group_labels(shards, heads)
-    variables, asked = [], []
+    variables = []
     for index, (shard, constraint) in enumerate(zip(shards, constraints, strict=True)):
         if constraint.takes_turn:
             pin = next(filter(None, (constraints[each].pin for each in constraint.leaders)), None)
@@ -45,13 +46,16 @@ def pose(
             demand = Demand() if pin and pinned is None else demands[index]  # held by a worker
             described = shard.name, shard.shape, shard.variable.dtype, shard.bytes
             variables.append(_variable(*described, demand, pinned, labels[heads[index]]))
-            asked.append(index)
     for index, scalar in enumerate(scalars, len(shards)):
         if scalar.beside is None:
             described = scalar.name, (), scalar.dtype, scalar.bytes
             variables.append(_variable(*described, Demand(scalar.bytes), None, f"#{index}"))
-            asked.append(index)
-    return Question(tuple(variables), servers_of(scenario), tuple(asked))
+    return Question(tuple(variables), servers_of(scenario), asked_about(constraints, scalars))
+
+
+def asked_about(constraints: Sequence[Constraint], scalars: Sequence[Scalar]) -> tuple[int, ...]:
+    turns = [each.takes_turn for each in constraints] + [each.beside is None for each in scalars]
+    return tuple(index for index, takes_turn in enumerate(turns) if takes_turn)
 
 
 def _demands(
@@ -96,7 +100,7 @@ def _variable(
         dtype,
         size_bytes,
         demand.stored_bytes,
-        demand.stored_bytes + math.ceil(demand.in_flight_bytes),
+        demand.needed_bytes,
         demand.traffic_bytes,
         demand.service_s,
         pinned,
@@ -111,8 +115,8 @@ def servers_of(scenario: Scenario) -> tuple[strategies.Server, ...]:
     def server(index: int, task: Task) -> strategies.Server:
         link = cluster.link_bytes_per_s.get(task.host)
         rate = link and scenario.transport.payload_bytes_per_s(link) / ps_on_host[task.host]
-        speed = (task.hardware.cores or 1) / task.slowdown
-        return strategies.Server(index, rate, task.hardware.memory_bytes, speed)
+        speed = (task.hardware.cores or DEFAULT_CORES) / task.slowdown
+        return strategies.Server(index, rate, task.hardware.memory_bytes, speed, task.index)
 
     return tuple(server(index, task) for index, task in enumerate(cluster.ps))
 

@@ -16,6 +16,8 @@ from simulator.parsing.shapes import Shape, format_shape
 from simulator.placement.names import UniqueNames
 from strategies.partitioners import Partitioner, Splitter, shard_start
 
+GRPC_LIMIT_BYTES = 2**31 - 1
+
 
 @dataclass(frozen=True, slots=True)
 class Split:
@@ -120,11 +122,11 @@ def make_shards(scenario: Scenario, splits: Mapping[int, Split]) -> tuple[Shard,
     return tuple(
         shard
         for position, variable in enumerate(scenario.model.variables)
-        for shard in _shards_of(variable, position, splits.get(position), names)
+        for shard in shards_of(variable, position, splits.get(position), names)
     )
 
 
-def _shards_of(
+def shards_of(
     variable: Variable, position: int, split: Split | None, names: UniqueNames | None
 ) -> Iterator[Shard]:
     whole = names.take(variable.name) if names else variable.name

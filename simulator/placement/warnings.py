@@ -10,11 +10,10 @@ from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes
 from simulator.placement.memory import memory_warnings
 from simulator.placement.placement import Placement
-from simulator.placement.shards import Shard
+from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard
 from simulator.readers.hints import embedding_hints, lost_order_warning
 from strategies.partitioners import MinSize
 
-GRPC_LIMIT_BYTES = 2**31 - 1
 _NOTABLE_EXCESS = 1.01
 
 

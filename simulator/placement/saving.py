@@ -1,0 +1,57 @@
+"""A placement as a config of its own: every variable listed, split and pinned as it was placed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from simulator.config.dump import to_yaml
+from simulator.config.scenario import Model, Scenario
+from simulator.model.variable import Variable
+from simulator.placement.shards import GRPC_LIMIT_BYTES
+from strategies.partitioners import Fixed, Partitioner, Whole
+from strategies.registry import BUILT_IN
+
+if TYPE_CHECKING:
+    from simulator.placement.placement import Placement
+
+_HEADER = """\
+# A saved plan: every variable is pinned, so no strategy moves it.
+# To plan again and stay near it: placesim place CONFIG --strategy balanced --from THIS_FILE
+"""
+
+
+def plan_text(placement: Placement) -> str:
+    return _HEADER + to_yaml(pinned_scenario(placement).to_dict())
+
+
+def pinned_scenario(placement: Placement) -> Scenario:
+    scenario, variables = placement.scenario, tuple(_pinned_variables(placement))
+    # The strategy is kept for v2's optimizer scalars, which take turns and cannot be pinned.
+    strategy = placement.strategy if placement.strategy in BUILT_IN else None
+    settings = replace(
+        scenario.placement,
+        strategy=strategy,
+        seed=scenario.placement.seed if strategy in ("random", "rendezvous") else 0,
+        partitioner=Whole() if placement.partitioner == Whole.name else None,
+    )
+    return replace(scenario, model=Model(variables, listed=variables), placement=settings)
+
+
+def _pinned_variables(placement: Placement) -> Iterator[Variable]:
+    for first, shard in enumerate(placement.shards):
+        if shard.index:
+            continue
+        partitioner: Partitioner | None = None
+        if shard.split:
+            partitioner = Fixed(shard.count, shard.split.axis)
+        elif shard.pull_bytes > GRPC_LIMIT_BYTES:
+            partitioner = Whole()  # `auto` would split it, pinned or not
+        yield replace(
+            shard.variable,
+            name=shard.variable_name,
+            partitioner=partitioner,
+            devices=tuple(task.device for task in placement.holders[first : first + shard.count]),
+            saved_devices=(),
+        )

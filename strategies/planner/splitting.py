@@ -1,0 +1,140 @@
+"""Choosing shard counts together with the placement: as few pieces as reach the balance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+from strategies.planner.bound import even_level, lower_bound
+from strategies.planner.cutting import Cutter
+from strategies.planner.exhaustive import deal_again
+from strategies.planner.fill import fewest_shards, fill
+from strategies.planner.packing import Packing
+from strategies.planner.problem import Machines, Piece
+from strategies.planner.solve import draft, least_fullness, mend, polish
+
+BALANCED = 1.004
+"""Within this factor of an even share, more pieces are not worth having."""
+
+_MEMORY_MARGIN = 1.002
+_MOST_LIMITS_TRIED = 7
+# A large model gets fewer attempts: each of these is the pieces placed over all of them.
+_EFFORT_ON_LIMITS = 50_000
+_EFFORT_ON_FEWER_PIECES = 4_000
+
+
+def split_and_solve(wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> Packing:
+    required = {owner: counts.start for owner, counts in cutter.counts.items() if counts.start > 1}
+    pieces = cutter.cut_all(wholes, required)
+    rigid = [piece for piece in pieces if len(cutter.counts.get(piece.owner, ())) < 2]
+    machines = _with_enough_memory(machines, pieces, rigid)
+    target = BALANCED * max(even_level(pieces, machines), lower_bound(rigid, machines))
+    search = _Search(wholes, machines, cutter)
+    best = search.with_counts(search.least_counts(target), target)
+    if not best.reaches(target) and lower_bound(best.pieces, machines) <= target:
+        deal_again(best, target)
+    if not best.reaches(target):
+        best, target = _choose([best, *search.attempts(best, target)], target)
+        best = search.with_fewer_pieces(best, target)
+    return polish(best, lower_bound(best.pieces, machines))
+
+
+def _with_enough_memory(
+    machines: Machines, pieces: Sequence[Piece], rigid: Sequence[Piece]
+) -> Machines:
+    """When nothing can fit, plan for the least memory that could."""
+    overall = sum(piece.needed_bytes for piece in pieces) / sum(machines.memory_bytes)
+    evenly = overall * _MEMORY_MARGIN if overall > 1 else 1
+    return machines.with_memory_times(max(evenly, least_fullness(rigid, machines)))
+
+
+def _choose(packings: Sequence[Packing], target: float) -> tuple[Packing, float]:
+    """The one with the fewest pieces among the good enough, and the time that is good enough."""
+    fitting = [each for each in packings if each.fits]
+    fitting = fitting or [min(packings, key=lambda each: each.fullness)]
+    if (fastest := min(each.peak for each in fitting)) > target:
+        target = fastest * BALANCED
+    good = [each for each in fitting if each.peak <= target]
+    return min(good, key=lambda each: (len(each.pieces), each.peak)), target
+
+
+class _Search:
+    def __init__(self, wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> None:
+        self._wholes, self._machines, self._cutter = wholes, machines, cutter
+
+    def with_counts(self, counts: dict[int, int], time_limit: float) -> Packing:
+        return draft(self._cutter.cut_all(self._wholes, counts), self._machines, time_limit)
+
+    def least_counts(self, time_limit: float) -> dict[int, int]:
+        """For the variables that would need splitting even with the servers to themselves."""
+        empty, counts = Packing(self._machines), {}
+        servers = range(len(self._machines))
+        for whole in self._wholes:
+            allowed = self._cutter.counts.get(whole.owner)
+            if not allowed or (1 in allowed and empty.has_room(whole, 0, time_limit)):
+                continue
+            if 1 not in allowed or not any(empty.has_room(whole, s, time_limit) for s in servers):
+                counts[whole.owner] = self._count_alone(whole, time_limit) or allowed.start
+        return counts
+
+    def _count_alone(self, whole: Piece, time_limit: float) -> int:
+        empty = Packing(self._machines)
+        if shards := fewest_shards(empty, whole, time_limit, self._cutter):
+            return len(shards)
+        is_too_big = whole.needed_bytes > max(self._machines.memory_bytes)
+        return len(fewest_shards(empty, whole, math.inf, self._cutter)) if is_too_big else 0
+
+    def attempts(self, best: Packing, target: float) -> Iterator[Packing]:
+        """Cut whatever overflows a time limit: the target, then by bisection the least that works."""
+        low, high, limit = target, best.peak if best.fits else math.inf, target
+        for _ in range(max(2, min(_MOST_LIMITS_TRIED, _EFFORT_ON_LIMITS // len(self._wholes)))):
+            yield (packing := self._cutting_overflow(limit))
+            high = min(high, packing.peak) if packing.fits else high
+            low = low if packing.reaches(limit) else limit
+            if high <= low * BALANCED:
+                return
+            limit = math.sqrt(low * high) if high < math.inf else low * 2
+
+    def _cutting_overflow(self, time_limit: float) -> Packing:
+        cutter, packing = self._cutter, Packing(self._machines)
+        least = self.least_counts(time_limit)
+        counts = {owner: count for owner, count in least.items() if 1 not in cutter.counts[owner]}
+        fill(packing, cutter.cut_all(self._wholes, counts), time_limit, cutter.after(counts))
+        mend(packing, time_limit)
+        return packing
+
+    def with_fewer_pieces(self, best: Packing, target: float) -> Packing:
+        """Try simpler plans than cutting the overflow gave, for as long as one holds."""
+        least = self.least_counts(target)
+        tries = _EFFORT_ON_FEWER_PIECES // len(best.pieces)
+        simpler = self._simpler_counts(best, least)
+        for _ in range(min(tries, 64)):
+            if (counts := next(simpler, None)) is None:
+                break
+            pieces = self._cutter.cut_all(self._wholes, counts)
+            if lower_bound(pieces, self._machines) > target:
+                continue
+            if (packing := draft(pieces, self._machines, target)).reaches(target):
+                best, simpler = packing, self._simpler_counts(packing, least)
+        return best
+
+    def _simpler_counts(self, best: Packing, least: dict[int, int]) -> Iterator[dict[int, int]]:
+        """One more shard than the least for a large variable; then one split undone or eased."""
+        counts = {owner: count for owner, count in best.counts.items() if count > 1}
+        spare = sum(count - least.get(owner, 1) for owner, count in counts.items())
+        for more in range(1, min(spare, 4)):
+            for whole in self._largest(3):
+                count = least.get(whole.owner, 1) + more
+                if count in self._cutter.counts[whole.owner]:
+                    yield least | {whole.owner: count}
+        for owner in sorted(counts, key=counts.__getitem__, reverse=True):
+            count, floor = counts[owner], least.get(owner, 1)
+            for fewer in sorted({floor, (floor + count) // 2, count - 1}):
+                if floor <= fewer < count:
+                    yield counts | {owner: fewer}
+
+    def _largest(self, how_many: int) -> list[Piece]:
+        """Of those that may be split, the largest of each size."""
+        wholes = [whole for whole in self._wholes if whole.owner in self._cutter.counts]
+        by_time = dict(zip(self._machines.least_times(wholes), wholes, strict=True))
+        return [by_time[time] for time in sorted(by_time, reverse=True)[:how_many]]
