@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+LEAST_EFFICIENCY = 1e-6
+
 
 @dataclass(frozen=True, slots=True)
 class Transport:
@@ -61,7 +63,7 @@ FIGURE_OF_KEY = {
 IDEAL = Transport("ideal")
 GRPC = Transport(
     "grpc",
-    efficiency=0.953,
+    efficiency=0.952,
     request_s=1e-4,
     copy_bytes_per_s=1e9,
     update_bytes_per_s=5e9,

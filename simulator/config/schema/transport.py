@@ -7,12 +7,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from simulator.cluster.transport import FIGURE_OF_KEY, PRESETS, Transport
+from simulator.cluster.transport import FIGURE_OF_KEY, LEAST_EFFICIENCY, PRESETS, Transport
 from simulator.config.schema.section import Section
 from simulator.config.schema.values import Bytes, Rate, Seconds, one_of, within
 from simulator.parsing.numbers import parse_number
-
-LEAST_EFFICIENCY = 1e-6
 
 
 class TransportSection(Section):

@@ -70,7 +70,7 @@ def _compile() -> Callable[[Network, Job, float, float, int], bool]:
             share_links(net)
         return bool(net.timers[1].due_s == math.inf)
 
-    loop = numba.njit(error_model="numpy", nogil=True)(advance)
+    loop = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)(advance)
     with contextlib.suppress(RuntimeError):  # No folder can be written: compile in each process.
         loop.enable_caching()
     return loop

@@ -49,12 +49,11 @@ def share_links(net: Network) -> None:
         index = clock.first_stale
         link = net.links[index]
         clock.first_stale, link.stale = link.next_stale, False
-        opposite = net.links[index ^ 1]
         link.full_level = _filling_level(net, index)
-        link.level = min(link.full_level, link.duplex_ratio * opposite.full_level)
+        link.level = _allowed_level(net, index)
         _set_rates(net, index)
-        due = min(opposite.full_level, opposite.duplex_ratio * link.full_level)
-        if not opposite.level * (1 - _ROUNDING) <= due <= opposite.level * (1 + _ROUNDING):
+        was, due = net.links[index ^ 1].level, _allowed_level(net, index ^ 1)
+        if not was * (1 - _ROUNDING) <= due <= was * (1 + _ROUNDING):
             _mark_stale(net, index ^ 1)
         clock.visits += link.active + 4
 
@@ -94,6 +93,16 @@ def _mark_stale(net: Network, index: int) -> None:
     else:
         net.links[clock.last_stale].next_stale = index
     clock.last_stale = index
+
+
+@compiled
+def _allowed_level(net: Network, index: int) -> float:
+    """Senders that compete for the opposite direction build a queue, which delays acknowledgements."""
+    link, opposite = net.links[index], net.links[index ^ 1]
+    level: float = link.full_level
+    if opposite.active > 1:
+        level = min(level, link.duplex_ratio * opposite.full_level)
+    return level
 
 
 @compiled

@@ -19,11 +19,13 @@ IDS, PULL, PUSH = range(3)
 def compiled(function: _Function) -> _Function:
     """Let the event loop call `function`. It must not allocate."""
     # Counting references to every table at every call would cost more than the work itself.
-    return cast(_Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    register = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+    return cast(_Function, register(function))
 
 
 def _record(*, floats: str = "", ints: str = "") -> np.dtype[np.void]:
-    fields = [(name, "f8") for name in floats.split()] + [(name, "i4") for name in ints.split()]
+    # Integers of one width, since a function is compiled again for each width that it is given.
+    fields = [(name, "f8") for name in floats.split()] + [(name, "i8") for name in ints.split()]
     return np.dtype(fields, align=True)
 
 

@@ -101,7 +101,7 @@ def _job(layout: Layout, plan: Plan, trial: int) -> Job:
     return Job(
         layout.streams.copy(),
         layout.messages.copy(),
-        np.zeros(layout.messages.shape[1], np.int32),
+        np.zeros(layout.messages.shape[1], np.int64),
         layout.cpus.copy(),
         layout.workers.copy(),
         table(state.MARKS, shape, compute_s=compute_s),

@@ -1,0 +1,106 @@
+"""Predicted against measured worker-steps a second, on the recorded runs of real TensorFlow.
+
+Run as `python -m benchmarks.accuracy [--plot docs/images/accuracy.png]`. The exit status is 1 if
+a target is missed on the BBR runs.
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import simulator
+from benchmarks.rig.records import measured_rate, read_records, to_config
+
+TARGETS = {"sync": (0.03, 0.10), "async": (0.06, 0.20)}
+"""The median and the worst error."""
+
+
+class Row(NamedTuple):
+    folder: str
+    name: str
+    mode: str
+    measured: float
+    predicted: float
+
+    @property
+    def error(self) -> float:
+        return self.predicted / self.measured - 1
+
+
+def compare(folder: str, transport: object = "grpc") -> list[Row]:
+    rows = []
+    for record in read_records(folder):
+        scenario = record["scenario"]
+        placement = simulator.place(simulator.load(to_config(scenario) | {"transport": transport}))
+        rate = simulator.predict(placement).timing.worker_steps_per_s
+        rows.append(Row(folder, scenario["name"], scenario["mode"], measured_rate(record), rate))
+    return rows
+
+
+def median_and_worst(rows: list[Row], mode: str) -> tuple[float, float]:
+    """The worst keeps its sign: negative is predicted too slow."""
+    errors = [row.error for row in rows if row.mode == mode]
+    return statistics.median(map(abs, errors)), max(errors, key=abs)
+
+
+def meets_targets(rows: list[Row]) -> bool:
+    return all(
+        abs(error) <= target
+        for mode, targets in TARGETS.items()
+        for error, target in zip(median_and_worst(rows, mode), targets, strict=True)
+    )
+
+
+def summary(rows: list[Row]) -> str:
+    figures = {mode: median_and_worst(rows, mode) for mode in TARGETS}
+    return "; ".join(f"{m}: median {a:.1%}, worst {b:+.1%}" for m, (a, b) in figures.items())
+
+
+def plot(rows: list[Row], path: Path) -> None:
+    import altair as alt
+
+    edges = [0.6, 8]
+    scale, axis = alt.Scale(type="log", domain=edges, nice=False), alt.Axis(values=[1, 2, 3, 5, 8])
+    x = alt.X("measured:Q", scale=scale, axis=axis, title="Measured (worker-steps/s)")
+    y = alt.Y("predicted:Q", scale=scale, axis=axis, title="Predicted (worker-steps/s)")
+    guides = [{"measured": e, "predicted": e * k, "k": k} for e in edges for k in (0.9, 1, 1.1)]
+    lines = alt.Chart(alt.Data(values=guides)).mark_line(color="#999", strokeWidth=0.7, clip=True)
+    sets = {"runs": "BBR", "held_out": "BBR, held out", "cubic": "CUBIC"}
+    values = [row._asdict() | {"runs": sets[row.folder]} for row in rows]
+    colours = alt.Scale(domain=list(sets.values()), range=["#0072b2", "#d55e00", "#999999"])
+    points = (
+        alt.Chart(alt.Data(values=values))
+        .mark_point(size=45)
+        .encode(x, y, alt.Color("runs:N", scale=colours), alt.Shape("runs:N"))
+    )
+    panels = [
+        (lines.encode(x, y, detail="k:N") + points.transform_filter(alt.datum.mode == mode))
+        .properties(title=f"{mode} (lines: exact, and 10% either way)", width=320, height=320)
+        for mode in TARGETS
+    ]
+    alt.hconcat(*panels).save(path, scale_factor=1.5)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plot", type=Path, metavar="PNG", help="also draw the runs")
+    path = parser.parse_args().plot
+    sets = {folder: compare(folder) for folder in ("runs", "held_out", "cubic")}
+    for folder, rows in sets.items():
+        for row in rows:
+            print(f"  {row.name:64}{row.measured:6.2f}{row.predicted:6.2f}{row.error:+8.1%}")
+        print(f"{folder} ({len(rows)}): {summary(rows)}\n")
+    print("On `runs`, with one effect taken away:")
+    for change in ({"unfairness": 0}, {"burst": 0}, {"duplex_ratio": 1e6}, {"name": "ideal"}):
+        print(f"  {change}: {summary(compare('runs', change))}")
+    if path:
+        plot([row for rows in sets.values() for row in rows], path)
+    sys.exit(0 if meets_targets(sets["runs"]) and meets_targets(sets["held_out"]) else 1)
+
+
+if __name__ == "__main__":
+    main()

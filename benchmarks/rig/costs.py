@@ -1,0 +1,81 @@
+"""Derive the `grpc` transport's measured figures. Timing the update kernels needs TensorFlow."""
+
+from __future__ import annotations
+
+import json
+import math
+import statistics
+import timeit
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.rig.links import Json
+from benchmarks.rig.records import measured_rate, read_records
+
+_HERE = Path(__file__).parent
+_UPDATED_FLOATS = 1 << 25
+
+
+def payload_bytes(scenario: Json) -> int:
+    """One way, in one worker-step of a dense float32 model."""
+    return sum(4 * math.prod(variable["shape"]) for variable in scenario["variables"])
+
+
+def efficiency() -> float:
+    """Payload over the bytes that the shapers counted, headers and acknowledgements included."""
+    return statistics.median(
+        payload_bytes(record["scenario"])
+        / sum(ps["tx"] for ps in record["results"][0]["ps_wire_bytes_per_worker_step"])
+        for record in read_records("runs")
+        if not any("lookup" in variable for variable in record["scenario"]["variables"])
+    )
+
+
+def request_and_byte_s() -> tuple[float, float]:
+    """The CPU time of the loopback runs, split between requests and bytes, and then the two ends."""
+    shares = []
+    for path in sorted(_HERE.glob("runs/*-loopback.json")):
+        record = json.loads(path.read_text())
+        scenario, busy = record["scenario"], record["results"][0]["cpu"]["tasks"]
+        end_s = busy * record["rig"]["cores"] / measured_rate(record) / 2
+        shares.append([2 * len(scenario["variables"]) / end_s, 2 * payload_bytes(scenario) / end_s])
+    request_s, byte_s = np.linalg.lstsq(np.array(shares), np.ones(len(shares)))[0]
+    return request_s, byte_s
+
+
+def fan_in_spreads() -> list[float]:
+    """At each link rate, the spread of the logarithm of three senders' shares of one link."""
+    rates = json.loads((_HERE / "links.json").read_text())["rates"]
+    shares = [rate["goodput_mbit"].get("fan_in") for rate in rates]
+    return [statistics.stdev(map(math.log, each)) for each in shares if each]
+
+
+def update_bytes_per_s() -> dict[str, float]:
+    """Weights and slots that TensorFlow's own kernels rewrite in a second, on one thread."""
+    import tensorflow as tf
+
+    from benchmarks.rig.task import SLOTS, apply
+
+    tf.config.threading.set_intra_op_parallelism_threads(1)
+    gradient, rates = tf.ones([_UPDATED_FLOATS]), {}
+    for optimizer, slots in SLOTS.items():
+        state = [tf.Variable(gradient + 1) for _ in range(1 + slots)]
+        arguments = optimizer, [variable.handle for variable in state], gradient, None
+        times_s = timeit.repeat(lambda given=arguments: apply(*given), number=1, repeat=7)
+        rates[optimizer] = 4 * _UPDATED_FLOATS * len(state) / statistics.median(times_s)
+    return rates
+
+
+def main() -> None:
+    request_s, byte_s = request_and_byte_s()
+    print(f"efficiency    {efficiency():.4f}")
+    print(f"request_time  {request_s * 1e6:.0f} us")
+    print(f"copy_rate     {1e-9 / byte_s:.2f} GB/s")
+    print("unfairness   ", ", ".join(f"{spread:.2f}" for spread in fan_in_spreads()))
+    for optimizer, rate in update_bytes_per_s().items():
+        print(f"update_rate   {rate / 1e9:.1f} GB/s ({optimizer})")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Parameter-server training in SimGrid: one case as JSON on stdin, its step ends on stdout.
+
+It needs only the `simgrid` module (Debian's python3-simgrid), so that the system's Python runs it.
+"""
+
+import json
+import sys
+import time
+
+import simgrid
+
+SETTINGS = ["network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:0"]
+
+
+def build_star(case):
+    """A host and a split-duplex link for each task. Returns the ps hosts and the workers'."""
+    zone, hosts = simgrid.NetZone.create_star_zone("star"), []
+    for index, task in enumerate(case["ps"] + case["workers"]):
+        host = zone.create_host(f"host{index}", 1e9).seal()
+        link = zone.create_split_duplex_link(f"link{index}", task["bytes_per_s"])
+        link.set_latency(case["latency_s"] / 2).seal()
+        route = [simgrid.LinkInRoute(link, simgrid.LinkInRoute.Direction.UP)]
+        zone.add_route(host.netpoint, None, None, None, route, True)
+        hosts.append(host)
+    zone.seal()
+    return hosts[: len(case["ps"])], hosts[len(case["ps"]) :]
+
+
+def transfer(flows):
+    for comm in [simgrid.Comm.sendto_async(*flow) for flow in flows]:
+        comm.wait()
+
+
+def train(case, servers, compute_s, barrier, ends_s):
+    me = simgrid.this_actor.get_host()
+    sizes = [ps["bytes"] for ps in case["ps"]]
+    for _ in range(case["steps"]):
+        transfer((ps, me, size) for ps, size in zip(servers, sizes, strict=True))
+        simgrid.this_actor.sleep_for(compute_s)
+        transfer((me, ps, size) for ps, size in zip(servers, sizes, strict=True))
+        if case["mode"] == "sync":
+            barrier.wait()
+        ends_s.append(simgrid.Engine.clock)
+
+
+def main():
+    case = json.load(sys.stdin)
+    engine = simgrid.Engine(["peer", *(f"--cfg={setting}" for setting in SETTINGS)])
+    servers, hosts = build_star(case)
+    barrier, ends_s = simgrid.Barrier(len(hosts)), [[] for _ in hosts]
+    for host, worker, ends in zip(hosts, case["workers"], ends_s, strict=True):
+        simgrid.Actor.create(
+            host.name, host, train, case, servers, worker["compute_s"], barrier, ends
+        )
+    started_s = time.perf_counter()
+    engine.run()
+    took_s = time.perf_counter() - started_s
+    print(json.dumps({"version": simgrid.simgrid_version, "took_s": took_s, "ends_s": ends_s}))
+
+
+if __name__ == "__main__":
+    main()

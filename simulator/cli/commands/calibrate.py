@@ -1,0 +1,40 @@
+"""`placesim calibrate`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from simulator.cli.options import Config, Json, Settings, StrategyName
+from simulator.cli.output import Output
+from simulator.config.load import load_file
+from simulator.parsing.errors import InputError, Location
+from simulator.parsing.units import parse_seconds
+from simulator.placement.place import place
+
+StepTime = Annotated[
+    str,
+    typer.Option(
+        "--step-time", metavar="TIME", help="A worker's mean step as you timed it, like 0.5s."
+    ),
+]
+
+
+def command(
+    config: Config,
+    step_time: StepTime,
+    strategy: StrategyName = None,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Fit `transport` to a step time that you measured, and print it ready to paste."""
+    try:
+        step_s = parse_seconds(step_time)
+    except InputError as error:
+        raise InputError(str(error), Location("--step-time")) from None
+    placement = place(load_file(config, settings or ()), strategy)
+    from simulator.report.terminal.calibration import render
+    from simulator.studies.calibrate import calibrate
+
+    Output(as_json).show(calibrate(placement, step_s), render, fits=placement.fits)

@@ -1,0 +1,48 @@
+"""The report of `placesim calibrate`. All of it is YAML, so it can be pasted whole."""
+
+from __future__ import annotations
+
+import textwrap
+
+import yaml
+from rich.console import RenderableType
+from rich.text import Text
+
+from simulator.parsing.units import format_rate, format_seconds
+from simulator.report.text import printable
+from simulator.studies.calibrate import Calibration
+
+_COMMENT_WIDTH = 76
+
+
+def render(calibration: Calibration) -> RenderableType:
+    before_s, after_s = calibration.before.timing.step_s, calibration.after.timing.step_s
+    summary = (
+        f"You measured {format_seconds(calibration.measured_step_s)} a step. The prediction was "
+        f"{format_seconds(before_s)}, and with this it is {format_seconds(after_s)}."
+    )
+    assumed = [f"Assumed: {assumption}" for assumption in calibration.after.assumptions]
+    section = yaml.safe_dump({"transport": calibration.transport}, sort_keys=False)
+    return Text.assemble(
+        _comments(summary, _meaning(calibration)),
+        (f"\n{section}", "bold"),
+        (_comments(*assumed), "dim"),
+        no_wrap=True,
+        overflow="crop",
+    )
+
+
+def _meaning(calibration: Calibration) -> str:
+    scenario = calibration.after.placement.scenario
+    if calibration.fitted == "cpu":
+        return "The costs of the tasks' CPU work were fitted, all by one factor."
+    rate = scenario.cluster.link_bytes_per_s.get(calibration.after.placement.hot.task.host)
+    if rate is None:
+        return "The links' efficiency was fitted."
+    payload = format_rate(scenario.transport.payload_bytes_per_s(rate))
+    return f"It is as if a {format_rate(rate)} link delivered {payload}."
+
+
+def _comments(*paragraphs: str) -> str:
+    wrapped = (textwrap.wrap(printable(paragraph), _COMMENT_WIDTH) for paragraph in paragraphs)
+    return "\n".join(f"# {line}" for lines in wrapped for line in lines)
