@@ -11,10 +11,10 @@ from simulator.display import Displayed
 from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes, format_bytes_up, format_seconds
 from simulator.placement.placement import JSON_VERSION
-from simulator.studies.trial import NO_LINK_RATE, NOISE, Failure, Trial
+from simulator.studies.trial import NOISE, Failure, Trial, study_warnings
 
 _TIE = 0.01
-_MEASURED_KEYS = ("tasks", "imbalance", "timing", "weights_sum", "assumptions", "warnings")
+_MEASURED_KEYS = ("tasks", "imbalance", "timing", "weights_sum", "scale", "assumptions", "warnings")
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +63,7 @@ class Comparison(Displayed):
     def recommendation(self) -> str:
         row, current = self.recommended, self.current
         if row is None:
-            nearest = min(self.rows, key=lambda each: each.needed_bytes)
+            nearest = self._shown
             return (
                 f"Nothing fits: {nearest.label} needs the least, "
                 f"{format_bytes_up(nearest.needed_bytes)} on its fullest ps. "
@@ -85,27 +85,23 @@ class Comparison(Displayed):
         return None
 
     def _why_keep(self, row: Trial) -> str:
-        if row.ps and all(each.pin for each in row.placement.constraints):
-            if len({each.cost for each in self.rows}) == 1:
-                return "every variable is pinned, so no strategy changes anything"
+        if row.ps and all(variable.devices for variable in self.scenario.model.variables):
+            return "every variable is pinned, so no strategy can move one"
         gain = "is predicted to be faster" if row.predicted else "lowers the busiest ps's traffic"
         others = "nothing else" if all(each.fits for each in self.rows) else "nothing that fits"
         return f"{others} {gain} by more than {NOISE:.0%}"
 
     @property
+    def _shown(self) -> Trial:
+        return self.recommended or min(self.rows, key=lambda row: row.needed_bytes)
+
+    @property
     def assumptions(self) -> tuple[str, ...]:
-        row = self.recommended or self.rows[0]
-        return (row.predicted or row.placement).assumptions
+        return self._shown.answer.assumptions
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        """Of the study, and of the row that it recommends. Each row has its own too."""
-        row = self.recommended or min(self.rows, key=lambda each: each.needed_bytes)
-        return (
-            *(() if row.predicted else (NO_LINK_RATE,)),
-            *(failure.warning for failure in self.failures),
-            *(row.predicted or row.placement).warnings,
-        )
+        return study_warnings(self._shown, self.failures)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `placesim compare`. Rows are referred to by their index in `results`."""
@@ -116,6 +112,7 @@ class Comparison(Displayed):
             **{key: row and self.rows.index(row) for key, row in marked.items()},
             "recommendation": self.recommendation,
             "failures": [failure.to_dict() for failure in self.failures],
+            "assumptions": list(self.assumptions),
             "warnings": [warning.to_dict() for warning in self.warnings],
         }
 
@@ -125,8 +122,9 @@ class Comparison(Displayed):
             run = row.measured.to_dict()
             measured = {key: run[key] for key in _MEASURED_KEYS}
             measured["speedup"] = self.measured_speedup(row)
-        own = {"fits": row.fits, "speedup": self.speedup(row), "measured": measured}
-        return row.to_dict() | own
+        own = {"label": row.label, "fits": row.fits, "speedup": self.speedup(row)}
+        own["measured"] = measured
+        return row.answer.to_dict() | own
 
     def __repr__(self) -> str:
         return f"<Comparison of {len(self.rows)} placements. {self.recommendation}>"

@@ -13,7 +13,7 @@ from simulator.display import Displayed
 from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes_up, format_seconds
 from simulator.placement.placement import JSON_VERSION
-from simulator.studies.trial import NO_LINK_RATE, NOISE, Failure, Trial
+from simulator.studies.trial import NOISE, Failure, Trial, study_warnings
 
 _ASSUMPTIONS = (
     "Memory is weights, slots and one gradient from each worker, with no headroom: add room for "
@@ -50,10 +50,15 @@ class Sizing(Displayed):
 
     def _series(self, workers: int, rows: tuple[Trial, ...]) -> Series:
         fitting = [row for row in rows if row.fits]
-        enough = _smallest_near_best(fitting)
-        knee = None if enough is rows[-1] else enough
         on_target = _smallest(filter(self.meets_target, fitting))
-        return Series(workers, rows, _smallest(fitting), knee, on_target)
+        return Series(workers, rows, _smallest(fitting), _knee(rows), on_target)
+
+    @cached_property
+    def worker_knees(self) -> tuple[Trial, ...]:
+        """For each ps count that has one, the fewest workers within 5% of the best throughput."""
+        by_ps = groupby(sorted(self.rows, key=lambda row: row.ps), key=lambda row: row.ps)
+        knees = (_knee(tuple(rows)) for _, rows in by_ps)
+        return tuple(knee for knee in knees if knee and knee.predicted)
 
     def meets_target(self, row: Trial) -> bool:
         step_s, target_s = row.step_s, self.target_step_s
@@ -94,7 +99,7 @@ class Sizing(Displayed):
     @property
     def recommendation(self) -> str:
         if not self.fits:
-            nearest = min(self.rows, key=lambda each: each.needed_bytes)
+            nearest = self._shown
             return (
                 f"No size fits: the nearest, {nearest.label}, needs "
                 f"{format_bytes_up(nearest.needed_bytes)} on its fullest ps. "
@@ -133,24 +138,18 @@ class Sizing(Displayed):
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return _ASSUMPTIONS + (self._shown.predicted or self._shown.placement).assumptions
+        return _ASSUMPTIONS + self._shown.answer.assumptions
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        """Of the study, and of the row that it recommends. Each row has its own too."""
-        row = self._shown
-        return (
-            *(() if row.predicted else (NO_LINK_RATE,)),
-            *(failure.warning for failure in self.failures),
-            *(row.predicted or row.placement).warnings,
-        )
+        return study_warnings(self._shown, self.failures)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `placesim size`. Rows are referred to by their index in `results`."""
         return {
             "version": JSON_VERSION,
             "results": [
-                row.to_dict() | {"fits": row.fits, "ps_memory_bytes": row.needed_bytes}
+                row.answer.to_dict() | {"fits": row.fits, "ps_memory_bytes": row.needed_bytes}
                 for row in self.rows
             ],
             **self._indices(self, "current", "smallest_fit", "knee", "recommended"),
@@ -186,6 +185,13 @@ def _smallest_near_best(rows: list[Trial]) -> Trial | None:
 
     least = min(map(cost_of_a_worker_step, rows), default=0)
     return _smallest(row for row in rows if cost_of_a_worker_step(row) <= least * (1 + NOISE))
+
+
+def _knee(rows: tuple[Trial, ...]) -> Trial | None:
+    """Of rows that grow in one count. A knee needs a larger size that fits, and gains little."""
+    fitting = [row for row in rows if row.fits]
+    enough = _smallest_near_best(fitting)
+    return None if not fitting or enough is fitting[-1] else enough
 
 
 def _or_balanced(row: Trial) -> str:

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from simulator.config.scenario import Scenario
 from simulator.engines.result import Result
 from simulator.parsing.errors import InputError
 from simulator.parsing.notice import Notice
+from simulator.placement.place import place
 from simulator.placement.placement import Placement
+from strategies import Strategy
 
 NOISE = 0.05
 """A smaller gain is not worth acting on: two runs of one real job can differ by as much."""
 
-NO_LINK_RATE = Notice(
+_NO_LINK_RATE = Notice(
     "no_link_rate",
-    "No link rate is declared, so no step time is predicted, and rows are ranked by the busiest "
-    "ps's traffic. Add `--set hardware.default.network=10Gbit/s`, with your own rate.",
+    "A link rate is not declared, so no step time is predicted, and rows are ranked by the "
+    "busiest ps's traffic. Add `--set hardware.default.network=10Gbit/s`, with your own rate.",
 )
 
 Progress = Callable[[str], None]
-"""Is told what a study is about to do, such as "3 of 16: 3 ps and 8 workers"."""
+"""Is told what a study is about to do, such as "Placing 3 of 16: 3 ps and 8 workers"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +71,10 @@ class Trial:
         """What rows are ranked by: the predicted step, or without one the busiest ps's traffic."""
         return self.traffic_bytes if self.step_s is None else self.step_s
 
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON of `placesim predict`, or of `placesim place` when nothing is predicted."""
-        return (self.predicted or self.placement).to_dict()
+    @property
+    def answer(self) -> Result | Placement:
+        """What `placesim predict` gives for this row, or `placesim place` without link rates."""
+        return self.predicted or self.placement
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,3 +94,48 @@ class Failure:
 
     def to_dict(self) -> dict[str, str]:
         return {"label": self.label, "reason": self.reason}
+
+
+def has_link_rates(scenario: Scenario) -> bool:
+    rates = scenario.cluster.link_bytes_per_s
+    return all(task.host in rates for task in (*scenario.cluster.ps, *scenario.workers))
+
+
+def attempt(
+    label: str, scenario: Scenario, strategy: str | Strategy | None, *, predicts: bool
+) -> Trial | Failure:
+    try:
+        placement = place(scenario, strategy)
+        if not predicts:
+            return Trial(label, placement, None)
+        from simulator.engines.flow.predict import predict  # loads Numba
+
+        return Trial(label, placement, predict(placement))
+    except InputError as error:
+        return Failure(label, error)
+
+
+def sort_out(outcomes: Sequence[Trial | Failure]) -> tuple[tuple[Trial, ...], tuple[Failure, ...]]:
+    """With no row at all there is no study, so the first failure is raised."""
+    rows = tuple(each for each in outcomes if isinstance(each, Trial))
+    failures = tuple(each for each in outcomes if isinstance(each, Failure))
+    if not rows:
+        raise failures[0].error
+    return rows, failures
+
+
+def counted(labels: Collection[str], progress: Progress | None, doing: str) -> Iterator[str]:
+    """The labels, each announced before it is worked on."""
+    for number, label in enumerate(labels, 1):
+        if progress:
+            progress(f"{doing} {number:,} of {len(labels):,}: {label}")
+        yield label
+
+
+def study_warnings(shown: Trial, failures: Sequence[Failure]) -> tuple[Notice, ...]:
+    """Of a study, and of the one row that it points to. Each row has its own too."""
+    return (
+        *(() if shown.predicted else (_NO_LINK_RATE,)),
+        *(failure.warning for failure in failures),
+        *shown.answer.warnings,
+    )

@@ -1,0 +1,41 @@
+"""`placesim export`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from simulator.cli.options import Config, Settings, StrategyName
+from simulator.cli.output import save, show_warnings
+from simulator.cli.status import ExitStatus
+from simulator.config.load import load_file
+from simulator.export.tensorflow import routing_warnings, tensorflow_module
+from simulator.parsing.files import check_writable
+from simulator.placement.place import place
+
+
+def command(
+    config: Config,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="FILE", help="Where to write it. The default is stdout."),
+    ] = None,
+    strategy: StrategyName = None,
+    settings: Settings = None,
+) -> None:
+    """Write a module that makes TensorFlow split and place variables as planned."""
+    file = None if out == Path("-") else out
+    if file:
+        check_writable(file)
+    placement = place(load_file(config, settings or ()), strategy)
+    module = tensorflow_module(placement)
+    if file:
+        save(file, module)
+    else:
+        print(module, end="", flush=True)
+    show_warnings([*placement.warnings, *routing_warnings(placement)])
+    if not placement.fits:
+        sys.exit(ExitStatus.DOES_NOT_FIT)

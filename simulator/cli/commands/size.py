@@ -1,0 +1,68 @@
+"""`placesim size`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from simulator.cli.options import Config, HtmlFile, Json, Settings, StrategyName
+from simulator.cli.output import Output
+from simulator.cli.progress import status_line
+from simulator.config.load import load_file
+from simulator.parsing.errors import InputError, Location
+from simulator.parsing.units import parse_seconds
+from simulator.report.terminal.sizing import render
+from simulator.studies.counts import checked_counts
+from simulator.studies.size import size
+
+PsCounts = Annotated[
+    str | None,
+    typer.Option("--ps", metavar="COUNTS", help="Like 1-16 (the default), 2,4,8 or 4-32:4."),
+]
+WorkerCounts = Annotated[
+    str | None,
+    typer.Option(
+        "--workers", metavar="COUNTS", help="The tasks that train. The default is the config's."
+    ),
+]
+Target = Annotated[
+    str | None,
+    typer.Option(
+        "--target-step-time", metavar="TIME", help="Pick the smallest that meets it, like 0.3s."
+    ),
+]
+
+
+def command(
+    config: Config,
+    ps: PsCounts = None,
+    workers: WorkerCounts = None,
+    target: Target = None,
+    strategy: StrategyName = None,
+    settings: Settings = None,
+    as_json: Json = False,
+    html: HtmlFile = None,
+) -> None:
+    """Try clusters of several sizes, and say how many tasks are enough."""
+    output, target_s = Output(as_json, html), _target_s(target)
+    ps_counts = None if ps is None else checked_counts(ps, "--ps")
+    worker_counts = None if workers is None else checked_counts(workers, "--workers")
+    scenario = load_file(config, settings or ())
+    with status_line() as progress:
+        sizing = size(
+            scenario,
+            ps_counts,
+            worker_counts,
+            target_step_s=target_s,
+            strategy=strategy,
+            progress=progress,
+        )
+    output.show(sizing, render, fits=sizing.fits)
+
+
+def _target_s(text: str | None) -> float | None:
+    try:
+        return None if text is None else parse_seconds(text)
+    except InputError as error:
+        raise InputError(str(error), Location("--target-step-time")) from None

@@ -1,0 +1,275 @@
+"""A placement planned by placesim. It needs only TensorFlow.
+
+    with placement.scope(cluster_spec, worker_device="/job:worker/task:0"):  # in a graph
+        ...  # make the variables
+    with placement.scope(strategy):  # a ParameterServerStrategy, whose scope this enters too
+        ...
+
+Look up a split table by its `routing` below, or ids will reach other rows:
+    div: tf.nn.embedding_lookup, a tf_keras Embedding, or partition_strategy="div"
+    mod: tf.compat.v1.nn.embedding_lookup, whose partition_strategy is "mod" unless you say
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+
+class Planned(NamedTuple):
+    name: str
+    shape: tuple[int, ...]
+    tasks: list[int | str]  # for each shard: a ps task's index, or another job's device
+    axis: int | None = None  # None leaves it whole
+    routing: str | None = None
+
+
+# The plan.
+SUMMARY = ""
+PS_TRAFFIC_BYTES: dict[int, int] = {}
+OPTIMIZER_SCALARS: dict[str, int] = {}
+VARIABLES: list[Planned] = []
+# End of the plan.
+
+_PLAN = {planned.name: planned for planned in VARIABLES}
+_VARIABLE_OPS = ("VarHandleOp", "VariableV2")
+tf1 = tf.compat.v1
+
+
+@contextlib.contextmanager
+def scope(cluster_or_strategy: Any, worker_device: str = "/job:worker") -> Iterator[None]:
+    """Split and place the variables made inside. A graph's other ops go to `worker_device`."""
+    if isinstance(cluster_or_strategy, tf.distribute.experimental.ParameterServerStrategy):
+        scopes = _StrategyPlacer(cluster_or_strategy).scopes()
+    else:
+        scopes = _GraphPlacer(tf.train.ClusterSpec(cluster_or_strategy)).scopes(worker_device)
+    with contextlib.ExitStack() as stack:
+        for each in scopes:
+            stack.enter_context(each)
+        yield
+
+
+class _Placer:
+    """What both APIs share: finding a variable in the plan, and a ps for one that is not there."""
+
+    def __init__(self, cluster: Any) -> None:
+        _check_cluster(cluster)
+        self.cluster = cluster
+        self.traffic_bytes = dict(PS_TRAFFIC_BYTES)
+        self.names: set[str] = set()
+        self.next_tasks: Iterator[int | str] | None = None  # while a planned variable is made
+
+    def find(self, name: str | None) -> Planned | None:
+        """A name's second use is `name_1`, as in a graph."""
+        name = f"{tf.get_current_name_scope()}/{name or 'Variable'}".strip("/")
+        numbered = (f"{name}_{use}" if use else name for use in itertools.count())
+        unique = next(each for each in numbered if each not in self.names)
+        self.names.add(unique)
+        return _PLAN.get(unique)
+
+    def make(self, planned: Planned, create: Any, **kwargs: Any) -> Any:
+        with _swapped(self, "next_tasks", iter(planned.tasks)):
+            variable = create(**kwargs)
+        _check_shape(planned, variable.shape)
+        return variable
+
+    def least_loaded(self, _op: Any = None) -> int:
+        return min(self.traffic_bytes, key=self.traffic_bytes.__getitem__)
+
+    def note_unknown(self, variable: Any) -> Any:
+        spec, elements = tf.DeviceSpec.from_string(variable.device), variable.shape.num_elements()
+        if spec.job == "ps" and spec.task in self.traffic_bytes:
+            self.traffic_bytes[spec.task] += 2 * (elements or 1) * variable.dtype.size
+            is_weight = variable.trainable and variable.dtype.is_floating
+            if is_weight or elements not in (1, 2):  # not a counter, a learning rate or a seed
+                _warn(
+                    f"{variable.name!r} is not in the plan, so it went to ps {spec.task}. "
+                    "Add it to the model under that name, and export again."
+                )
+        return variable
+
+
+class _GraphPlacer(_Placer):
+    """Stands in for `replica_device_setter`."""
+
+    def scopes(self, worker_device: str) -> Iterator[Any]:
+        if tf.executing_eagerly():
+            raise RuntimeError(
+                "A cluster spec places the variables of a graph. Open tf.Graph().as_default() "
+                "first, or pass a ParameterServerStrategy."
+            )
+        self.names.update(variable.op.name for variable in tf1.global_variables())
+        setter = tf1.train.replica_device_setter(
+            cluster=self.cluster, worker_device=worker_device, ps_strategy=self.least_loaded
+        )
+        yield tf1.device(setter)
+        yield tf.variable_creator_scope(self.create)
+        # A new variable scope would forget, when it closes, which default names were used in it.
+        current = tf1.get_variable_scope()
+        yield _swapped(current, "_custom_getter", partial(self.below, current.custom_getter))
+
+    def below(self, users_getter: Any, getter: Any, *args: Any, **kwargs: Any) -> Any:
+        getter = partial(self.get, getter)
+        return users_getter(getter, *args, **kwargs) if users_getter else getter(*args, **kwargs)
+
+    def get(self, getter: Any, name: str, shape: Any = None, **kwargs: Any) -> Any:
+        """Sees each `get_variable`, before it is split."""
+        if not (planned := _PLAN.get(name)):
+            return getter(name, shape, **kwargs)
+        self.names.add(name)
+        initializer, kwargs["partitioner"] = kwargs.get("initializer"), None
+        if planned.axis is not None and kwargs.get("reuse") is not True:
+            kwargs["partitioner"] = partial(_partitions, planned, planned.axis)
+            if initializer is not None and not callable(initializer):
+                kwargs["initializer"] = tf.convert_to_tensor(initializer)
+            elif hasattr(values := getattr(initializer, "value", 0), "__len__"):
+                # A constant initializer would offer each shard all of its values.
+                kwargs["initializer"] = tf.constant(values, kwargs.get("dtype"), shape)
+            elif shape is None:
+                shape = planned.shape
+        return self.make(planned, partial(getter, name, shape), **kwargs)
+
+    def create(self, create: Any, **kwargs: Any) -> Any:
+        """Sees each `tf.Variable`, and each shard."""
+        if self.next_tasks:
+            device = _device(next(self.next_tasks))
+            # Only the variable's own op: those that read and initialize it follow it.
+            with tf1.device(lambda op: device if op.type in _VARIABLE_OPS else op.device):
+                return _check_device(create(**kwargs), device)
+        if not (planned := self.find(kwargs["name"])):
+            is_slot = bool(tf1.get_default_graph()._colocation_stack)
+            return create(**kwargs) if is_slot else self.note_unknown(create(**kwargs))
+        if not _splits(planned, kwargs):
+            return self.make(planned, partial(self.create, create), **kwargs)
+        value = kwargs["initial_value"]
+        value = tf.convert_to_tensor(value() if callable(value) else value, kwargs["dtype"])
+        kept = {key: kwargs.get(key) for key in ("trainable", "collections", "constraint")}
+        kept["use_resource"] = kwargs.get("use_resource", True)
+        with tf1.variable_scope(tf1.VariableScope(reuse=False), auxiliary_name_scope=False):
+            return self.get(tf1.get_variable, planned.name, initializer=value, **kept)
+
+
+class _StrategyPlacer(_Placer):
+    """ParameterServerStrategy has no public way to split or to place by name."""
+
+    def __init__(self, strategy: Any) -> None:
+        super().__init__(strategy._cluster_resolver.cluster_spec())
+        self.strategy = strategy
+
+    def scopes(self) -> Iterator[Any]:
+        yield self.strategy.scope()
+        yield tf.variable_creator_scope(self.before_split)
+        # After the strategy's creator (100), whenever that was opened; before tf.function's (50).
+        yield tf1.get_default_graph()._variable_creator_scope(self.after_split, priority=75)
+
+    def before_split(self, create: Any, **kwargs: Any) -> Any:
+        # Keras makes nameless counters, which must not take a planned "Variable"'s turn.
+        is_counter = kwargs["name"] is None and isinstance(kwargs["initial_value"], int)
+        if is_counter or not (planned := self.find(kwargs["name"])):
+            return create(**kwargs)
+        if any("/job:worker/" in _device(task) for task in planned.tasks):
+            _warn(f"{planned.name!r} is planned on a worker, which no other worker can reach.")
+        partitioner = None
+        if _splits(planned, kwargs):
+            _check_split_by_rows(planned)
+            partitioner = partial(_partitions, planned, 0)
+        with _swapped(self.strategy.extended, "_variable_partitioner", partitioner):
+            return self.make(planned, create, **kwargs)
+
+    def after_split(self, create: Any, **kwargs: Any) -> Any:
+        is_colocated = "colocate_with" in kwargs
+        if self.next_tasks:
+            device = _device(next(self.next_tasks))
+            with contextlib.nullcontext() if is_colocated else tf.device(device):
+                return _check_device(create(**kwargs), device)
+        if is_colocated or kwargs.get("per_worker_variable"):
+            return create(**kwargs)
+        with tf.device(_device(OPTIMIZER_SCALARS.get(kwargs["name"], self.least_loaded()))):
+            return self.note_unknown(create(**kwargs))
+
+
+def _device(task: int | str) -> str:
+    return f"/job:ps/task:{task}" if isinstance(task, int) else task
+
+
+def _splits(planned: Planned, kwargs: dict[str, Any]) -> bool:
+    made_by = str(getattr(kwargs["initial_value"], "__module__", ""))
+    if len(planned.tasks) > 1 and made_by.startswith("keras."):
+        _warn(
+            f"Keras 3 cannot train a split variable, so {planned.name!r} stays whole, on "
+            f"{_device(planned.tasks[0])}. Use tf_keras, or export with `partitioner: none`."
+        )
+        return False
+    return len(planned.tasks) > 1
+
+
+def _partitions(planned: Planned, axis: int, shape: Any, dtype: Any) -> list[int]:
+    _check_shape(planned, shape)
+    return [len(planned.tasks) if each == axis else 1 for each in range(len(planned.shape))]
+
+
+def _check_split_by_rows(planned: Planned) -> None:
+    """Another axis gives way to axis 0 where that leaves each ps the same bytes."""
+    if planned.axis and planned.shape[0] % len(planned.tasks):
+        raise ValueError(
+            f"The plan splits {planned.name!r} on axis {planned.axis}, but ParameterServerStrategy "
+            "splits only axis 0. Export again with `--set placement.rules=v2`."
+        )
+    if planned.routing == "mod":
+        _warn(
+            f"The plan routes {planned.name!r} by mod, but ParameterServerStrategy's lookups use "
+            "div, which loads its shards differently. Export again with `routing: div`."
+        )
+
+
+def _check_cluster(cluster: Any) -> None:
+    tasks = {job: list(cluster.task_indices(job)) for job in cluster.jobs}
+    if tasks.get("ps", []) != list(PS_TRAFFIC_BYTES):
+        raise ValueError(
+            f"The plan is for the ps tasks {list(PS_TRAFFIC_BYTES)}, but the cluster has "
+            f"{tasks.get('ps', [])}. Export again for this cluster."
+        )
+    devices = {f"/job:{job}/task:{index}" for job in tasks for index in tasks[job]}
+    if missing := {_device(task) for each in VARIABLES for task in each.tasks} - devices:
+        raise ValueError(
+            f"The plan has variables on {min(missing)}, which the cluster lacks. "
+            "Export again for this cluster."
+        )
+
+
+def _check_shape(planned: Planned, shape: Any) -> None:
+    if not shape.is_compatible_with(planned.shape):
+        raise ValueError(
+            f"{planned.name!r} has the shape {shape}, but was planned as {planned.shape}. "
+            "Mend the model's shape in the config, and export again."
+        )
+
+
+def _check_device(variable: Any, device: str) -> Any:
+    found, wanted = (tf.DeviceSpec.from_string(each) for each in (variable.device, device))
+    if found.job and (found.job, found.task) != (wanted.job, wanted.task):
+        _warn(
+            f"{variable.name!r} was planned on {device}, but colocation put it on "
+            f"{variable.device}. Give it `colocate_with` in the config, and export again."
+        )
+    return variable
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)
+
+
+@contextlib.contextmanager
+def _swapped(owner: Any, attribute: str, value: Any) -> Iterator[None]:
+    old = getattr(owner, attribute)
+    setattr(owner, attribute, value)
+    try:
+        yield
+    finally:
+        setattr(owner, attribute, old)

@@ -1,0 +1,105 @@
+"""A placement as a Python module that needs only TensorFlow: `template.py`, with the plan in it."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from simulator.cluster.cluster import Task
+from simulator.parsing.errors import InputError, Problem, quoted
+from simulator.parsing.notice import Notice
+from simulator.placement.placement import Placement
+from simulator.placement.shards import Shard
+from simulator.report.text import scenario_summary, settings_summary
+
+_TEMPLATE = Path(__file__).with_name("template.py")
+_PLAN_STARTS, _PLAN_ENDS = "# The plan.\n", "# End of the plan.\n"
+_OP_NAME_PART = r"[A-Za-z0-9.][A-Za-z0-9_./-]*"
+_OP_NAME = re.compile(rf"{_OP_NAME_PART}(>{_OP_NAME_PART})*")
+
+
+def tensorflow_module(placement: Placement) -> str:
+    """The module's source. Every text of the user's is in it as an ASCII string literal."""
+    before, _, rest = _TEMPLATE.read_text(encoding="utf-8").partition(_PLAN_STARTS)
+    plan = "".join(f"{line}\n" for line in _plan_lines(placement))
+    return before + plan + rest.partition(_PLAN_ENDS)[2]
+
+
+def _plan_lines(placement: Placement) -> Iterator[str]:
+    summary = f"{scenario_summary(placement.scenario)}: {settings_summary(placement)}"
+    traffic = {
+        load.task.index: round(sum(shard.traffic_bytes for shard in load.shards))
+        for load in placement.ps_loads
+    }
+    scalars = {each.name: task.index for each, task in placement.scalars if each.beside is None}
+    yield f"SUMMARY = {summary!a}"
+    yield f"PS_TRAFFIC_BYTES = {traffic!a}  # by task, for one step of one worker"
+    yield f"OPTIMIZER_SCALARS = {scalars!a}"
+    yield "VARIABLES = ["
+    firsts = [index for index, shard in enumerate(placement.shards) if shard.index == 0]
+    for index, name in zip(firsts, _names(placement, firsts), strict=True):
+        shard = placement.shards[index]
+        yield f"    {_entry(name, shard, placement.holders[index : index + shard.count])},"
+    yield "]"
+
+
+def _entry(name: str, first: Shard, holders: Sequence[Task]) -> str:
+    tasks = [task.index if task.job == "ps" else task.device for task in holders]
+    arguments = [ascii(name), ascii(tuple(first.variable.shape)), ascii(tasks)]
+    if first.split:
+        arguments.append(f"axis={first.split.axis:d}")
+    if first.count > 1 and first.variable.lookup:
+        arguments.append(f"routing={first.variable.lookup.routing!a}")
+    return f"Planned({', '.join(arguments)})"
+
+
+def _names(placement: Placement, firsts: Sequence[int]) -> list[str]:
+    """As the module looks them up: without a tensor's `:0`, and with `_1` for a second use."""
+    scenario = placement.scenario
+    names: dict[str, None] = {}
+    problems = []
+    for variable in (placement.shards[index].variable for index in firsts):
+        name = variable.name.removesuffix(":0").rstrip("/")
+        # Only a graph checks names. Eager TensorFlow, and so `v2`, takes any text.
+        if scenario.placement.rules == "v1" and not _OP_NAME.fullmatch(name):
+            message = (
+                f"TensorFlow refuses the variable name {quoted(variable.name)} in a graph. Rename "
+                "it: start with a letter or a digit, and use only those and _ . / -"
+            )
+            problems.append(Problem(message, variable.location))
+        if name in names and not scenario.model.in_creation_order:
+            message = (
+                f"Two variables are called {quoted(name)}, and their file does not say which is "
+                "made first, so they cannot be told apart. Rename one."
+            )
+            problems.append(Problem(message, variable.location))
+        numbered = (f"{name}_{use}" if use else name for use in itertools.count())
+        names[next(each for each in numbered if each not in names)] = None
+    if problems:
+        raise InputError(problems)
+    return list(names)
+
+
+def routing_warnings(placement: Placement) -> Iterator[Notice]:
+    """Split tables whose planned routing is not what that API's lookup does unless told."""
+    is_v1 = placement.scenario.placement.rules == "v1"
+    for shard in placement.shards:
+        lookup, who = shard.variable.lookup, quoted(shard.variable_name)
+        if not lookup or shard.index != 1:
+            continue
+        if is_v1 and lookup.routing == "div":
+            message = (
+                f"{who} is split for div routing, but tf.compat.v1.nn.embedding_lookup uses mod "
+                'unless told. Pass it partition_strategy="div", or use tf.nn.embedding_lookup.'
+            )
+        elif lookup.routing == "mod":
+            message = f"{who} is split for mod routing, but " + (
+                "tf.nn.embedding_lookup and Keras use div. Use tf.compat.v1.nn.embedding_lookup."
+                if is_v1
+                else "ParameterServerStrategy's lookups use div. Plan with `routing: div`."
+            )
+        else:
+            continue
+        yield Notice("lookup_routing", message, variable=shard.variable_name)

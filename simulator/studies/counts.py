@@ -1,0 +1,50 @@
+"""The task counts of a sweep, as people type them."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from simulator.parsing.errors import InputError, Location, quoted
+from simulator.parsing.limits import MAX_TASKS
+
+MAX_SIZES = 1024
+_ITEM = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?")
+_EXAMPLE = "Write counts like 8, or 1-16, or 2,4,8, or 4-32:4 for every fourth."
+
+Counts = int | str | Iterable[int]
+
+
+def checked_counts(counts: Counts, where: str) -> list[int]:
+    """In rising order, each once.
+
+    >>> checked_counts("16, 1..3, 4 - 12:4", "--ps"), checked_counts(range(2, 0, -1), "ps")
+    ([1, 2, 3, 4, 8, 12, 16], [1, 2])
+    """
+    try:
+        given = _parsed(counts) if isinstance(counts, str) else counts
+        values = list(islice(given, MAX_SIZES + 1)) if isinstance(given, Iterable) else [given]
+        if not 1 <= len(values) <= MAX_SIZES:
+            raise InputError(f"there must be from 1 to {MAX_SIZES:,} counts. {_EXAMPLE}")
+        return sorted({_checked(value) for value in values})
+    except InputError as error:
+        raise InputError(str(error), Location(where)) from None
+
+
+def _parsed(text: str) -> Iterator[int]:
+    dashed = re.sub(r"\.\.|\N{EN DASH}", "-", " ".join(text.strip("[] ").split()))
+    for item in re.sub(" ?- ?", "-", dashed).replace(",", " ").split():
+        if not (match := _ITEM.fullmatch(item)):
+            raise InputError(f"{quoted(item)} is not a count or a range. {_EXAMPLE}")
+        first, last = int(match[1]), int(match[2] or match[1])
+        if last < first:
+            raise InputError(f"{quoted(item)} runs backwards. Write {last}-{first}.")
+        yield from range(first, last + 1, int(match[3] or 1))
+
+
+def _checked(count: int) -> int:
+    if not hasattr(count, "__index__") or not 1 <= count <= MAX_TASKS:
+        raise InputError(f"{quoted(count)} is not a count from 1 to {MAX_TASKS:,}. {_EXAMPLE}")
+    return operator.index(count)
