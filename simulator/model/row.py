@@ -8,10 +8,12 @@ from typing import Any, Literal, NamedTuple
 from simulator.parsing.dtypes import ITEM_BYTES
 from simulator.parsing.shapes import Shape
 
+Role = Literal["variable", "shard", "slot", "optimizer"]
+
 
 class Row(NamedTuple):
     name: str
-    role: Literal["variable", "shard", "slot", "optimizer"]
+    role: Role
     of: str | None
     """A shard's variable, or a slot's variable or shard."""
     shape: Shape

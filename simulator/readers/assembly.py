@@ -14,11 +14,11 @@ from simulator.parsing.limits import MAX_VARIABLES, check_limit
 from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes, format_count
 from simulator.readers.inventory import Contents, Inventory, Tensor, remark, repeated, some
+from simulator.readers.slots import MOVING_AVERAGE
 from simulator.readers.trainability import is_trainable
 from strategies.partitioners import Fixed, shard_start
 
 _GROUP_PREFIX = "loc:@"
-_AVERAGE = re.compile(r"ExponentialMovingAverage|(?<![a-z])ema(?![a-z])")
 _CLUSTER_DEVICE = re.compile(r"(?!.*/job:localhost\b).*/(?:job|task):")
 
 
@@ -70,7 +70,7 @@ def _state_remark(state: Sequence[Tensor]) -> list[str]:
         "counted as part of the model: `workload.optimizer` decides which slots are placed.",
         *remark(
             "Moving averages of the weights are taken as slots too, so their memory is not counted",
-            [each.name for each in state if _AVERAGE.search(each.name)],
+            [each.name for each in state if MOVING_AVERAGE in each.name],
         ),
     ]
 

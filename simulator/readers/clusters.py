@@ -17,7 +17,8 @@ from simulator.readers.tfjob import read_manifests
 _NOT_JOBS = ("task", "environment", "rpc_layer", "session_master")
 _ASSIGNMENT = re.compile(r"\A\s*(?:export\s+)?TF_CONFIG=(['\"]?)(.*)\1\s*\Z", re.DOTALL)
 _HOSTS_FLAG = re.compile(
-    r"""(?:^|(?<=\s))(?:--(\w+)[_-]hosts[= ]|(\w+)_hosts=)(?:"([^"]*)"|'([^']*)'|((?:,\s*|\S)*))""",
+    r"""(?:^|(?<=\s))(?:--(\w+)[_-]hosts[= ]|(\w+)_hosts *= *)(?:"([^"]*)"|'([^']*)'|"""
+    r"((?:,\s+(?!\S*hosts)|\S)*))",
     re.IGNORECASE,
 )
 _HOSTS_SUFFIX = re.compile(r"[_-]hosts$", re.IGNORECASE)
@@ -34,7 +35,7 @@ def read_cluster(path: Path) -> ClusterFile:
 def _read(text: str, file: str) -> ClusterFile:
     if assignment := _ASSIGNMENT.match(text):
         text = assignment[2].replace('\\"', '"')
-    is_structured = re.search(r"^\s*(?:[{\[]|[\w\"']+:(?:\s|$))", text, re.MULTILINE)
+    is_structured = re.search(r"^[ \t]*(?:[{\[]|[\w\"']+:(?:\s|$))", text, re.MULTILINE)
     if not is_structured and (flags := _host_flags(text, file)):
         return ClusterFile("host lists", parse_jobs(flags))
     documents, problems = load_documents(text, file)
@@ -90,7 +91,7 @@ def _has_ports(tasks: object) -> bool:
 def _host_flags(text: str, file: str) -> LocatedDict:
     """The `--ps_hosts=a:1,b:1 --worker_hosts=...` of a command line or an environment file."""
     jobs = LocatedDict(file)
-    text = re.sub(r"^[ \t]*#.*", "", text, flags=re.MULTILINE)
+    text = re.sub(r"^[ \t]*#.*|\\(?=\r?$)", "", text, flags=re.MULTILINE)
     for match in _HOSTS_FLAG.finditer(text):
         job, *hosts = filter(None, match.groups())
         line = text.count("\n", 0, match.start()) + 1

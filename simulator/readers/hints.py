@@ -10,17 +10,15 @@ from simulator.parsing.dtypes import is_float
 from simulator.parsing.errors import quoted
 from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes
-from simulator.readers.inventory import some
 
 _FEWEST_ROWS = 1000
 _FEWEST_BYTES = 1 << 20
-_FEWEST_ROWS_WITHOUT_A_NAME = 500_000
-_LEAST_ROWS_PER_COLUMN = 4
-_MOST_HINTS = 3
+_FEWEST_ROWS_WITHOUT_A_NAME = 100_000
+_LEAST_ROWS_PER_COLUMN = 2
 _TABLE = re.compile(r"embed|(?<![a-z])(?:embs?|wte|tables?|lookup)(?![a-z])")
 _NOT_A_TABLE = re.compile(
     r"position|(?<![a-z])(?:pos|wpe|fc\d*|kernel|dense|proj\w*|lm_head|embed_out)(?![a-z])"
-    r"|token_type|segment_emb|patch_emb|relative"
+    r"|token_type|segment_emb|patch_emb|relative|softmax|logits|classifier|^(?:output|decoder|head)/weight"
 )
 
 
@@ -37,21 +35,16 @@ def embedding_hints(variables: Iterable[Variable]) -> list[Notice]:
     """For variables that look like embedding tables but have no `lookup`, the largest first."""
     tables = [each for each in variables if each.lookup is None and _looks_like_a_table(each)]
     tables.sort(key=lambda table: -table.bytes)
-    named, rest = tables[:_MOST_HINTS], tables[_MOST_HINTS:]
-    hints = [
+    return [
         Notice(
             "embedding_without_lookup",
-            f"{quoted(table.name)} looks like an embedding table but has no `lookup`, so all "
-            f"{format_bytes(table.bytes)} of it travel every step. If workers fetch only some "
-            "rows, give it `lookup: {ids: N}` under `model.overrides`.",
+            f"{quoted(table.name)} looks like an embedding table but has no `lookup`, so workers "
+            f"pull all {format_bytes(table.bytes)} of it every step. If they fetch only some rows, "
+            "give it `lookup: {ids: N}`, under `model.overrides` if it comes from a file.",
             variable=table.name,
         )
-        for table in named
+        for table in tables
     ]
-    if rest:
-        message = f"The same goes for {some([table.name for table in rest])}."
-        hints.append(Notice("embedding_without_lookup", message, variable=rest[0].name))
-    return hints
 
 
 def _looks_like_a_table(variable: Variable) -> bool:

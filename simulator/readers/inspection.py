@@ -11,6 +11,7 @@ from simulator.cluster.cluster import Cluster
 from simulator.cluster.spec import ClusterSpec
 from simulator.model.bundled import bundled_models
 from simulator.parsing.errors import InputError, Location, did_you_mean
+from simulator.parsing.files import unreadable
 from simulator.parsing.notice import Notice
 from simulator.readers.cluster_file import ClusterFile
 from simulator.readers.clusters import read_cluster
@@ -60,8 +61,15 @@ Inspection = ModelInspection | ClusterInspection
 
 def inspect_file(source: str) -> Inspection:
     """`source` is a path, or the name of a bundled model."""
+    try:
+        return _inspect(source)
+    except OSError as error:
+        raise unreadable(Path(source), error) from None
+
+
+def _inspect(source: str) -> Inspection:
     path, bundled = Path(source), bundled_models()
-    if source.lower() in bundled:
+    if source.lower() in bundled and not path.is_file():
         return ModelInspection(source, read_model(bundled[source.lower()]))
     if path.suffix.lower() == ".txt":
         with contextlib.suppress(InputError):  # either kind is saved under this name

@@ -7,16 +7,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from simulator.model.lookup import Lookup
+from simulator.model.row import Role, Row
 from simulator.model.variable import Variable
 from simulator.parsing.dtypes import ITEM_BYTES
 from simulator.parsing.errors import Location, quoted
 from simulator.parsing.notice import Notice
 from simulator.parsing.shapes import Shape
 
-Role = Literal["variable", "shard", "slot", "optimizer"]
 _MOST_NAMES_SHOWN = 4
 
 
@@ -47,18 +46,14 @@ class Tensor:
         return self.role in ("slot", "optimizer")
 
     def to_dict(self) -> dict[str, object]:
-        return {
-            "name": self.name,
-            "role": self.role,
-            "of": self.of,
-            "shape": list(self.shape),
-            "offset": list(self.offset or [0] * len(self.shape)),
-            "dtype": self.dtype,
-            "bytes": self.bytes,
-            "device": self.device,
-            "groups": list(self.groups or [f"loc:@{self.name}"]),
-            "trainable": self.trainable,
-        }
+        offset, groups = (
+            self.offset or (0,) * len(self.shape),
+            self.groups or (f"loc:@{self.name}",),
+        )
+        row = Row(
+            self.name, self.role, self.of, self.shape, offset, self.dtype, self.device, groups
+        )
+        return row.to_dict() | {"trainable": self.trainable}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 from simulator.parsing.errors import InputError
 from simulator.readers.inventory import Contents, Tensor, natural_order, remark, repeated
 from simulator.readers.keras_config import Layer, dataset_tensor, is_chain, layers_of
-from simulator.readers.keras_weights import is_learned, weight_names
+from simulator.readers.keras_weights import is_learned, usual_weights, weight_names
 from simulator.readers.slots import owners_by_order
 from simulator.readers.trainability import is_trainable
 
@@ -111,7 +111,7 @@ def _weights(
     tensors = groups[path].tensors
     owner = layers.get(_nearest(path, layers))
     settings = layers[path].settings if path in layers else {}
-    kind = layers[path].kind if path in layers else re.sub(r"_\d+$", "", path.rpartition("/")[2])
+    kind = layers[path].kind if path in layers else _likely_kind(path, groups[path])
     leaves = weight_names(kind, settings, [each.shape for each in tensors])
     scope = _scope(path, groups, layers)
     named = []
@@ -124,6 +124,14 @@ def _weights(
             trainable = None  # nothing says whether this layer was frozen
         named.append(("/".join([*scope, leaf]), replace(tensor, trainable=trainable)))
     return named
+
+
+def _likely_kind(path: str, group: Group) -> str:
+    """A listed layer is filed under its class; an attribute may have the class's default name."""
+    place, name = (
+        re.sub(r"_\d+$", "", each) for each in (path.rpartition("/")[2], group.name or "")
+    )
+    return place if usual_weights(place) else name
 
 
 def _scope(path: str, groups: Mapping[str, Group], layers: Mapping[str, Layer]) -> list[str]:

@@ -24,13 +24,13 @@ _WEIGHTS = {
 _SWITCHES = {"gamma": "scale", "beta": "center"}
 
 
-def _usual_weights(kind: str) -> tuple[str, ...]:
+def usual_weights(kind: str) -> tuple[str, ...]:
     return next((names for kinds, names in _WEIGHTS.items() if re.fullmatch(kinds, kind)), ())
 
 
 def is_learned(kind: str, weight: str) -> bool | None:
     """Whether a trainable layer learns this weight; None if the layer or weight is not Keras's."""
-    if weight not in _usual_weights(kind):
+    if weight not in usual_weights(kind):
         return None
     return kind != "normalization" and weight not in _MOVING
 
@@ -39,7 +39,7 @@ def weight_names(
     kind: str, settings: Mapping[str, Any], shapes: Sequence[Shape]
 ) -> Sequence[str] | None:
     """Names for a layer's weights, from its class, or else from a telling pattern of shapes."""
-    names = [each for each in _usual_weights(kind) if settings.get(_SWITCHES.get(each, ""), True)]
+    names = [each for each in usual_weights(kind) if settings.get(_SWITCHES.get(each, ""), True)]
     if kind == "batch_normalization" and 2 <= len(shapes) <= len(names):
         return names[-len(shapes) :]
     if len(shapes) == len(names) or (len(shapes) + 1 == len(names) and names[-1] == "bias"):
@@ -47,5 +47,5 @@ def weight_names(
     if len(shapes) == 2 and len(shapes[0]) > 1 and shapes[1] == shapes[0][-1:]:
         return "kernel", "bias"
     if len(shapes) == 4 and len(set(shapes)) == 1 and len(shapes[0]) == 1:
-        return _usual_weights("batch_normalization")
+        return usual_weights("batch_normalization")
     return None

@@ -13,6 +13,7 @@ from typing import Any
 from simulator.parsing.dtypes import parse_dtype
 from simulator.parsing.errors import InputError, quoted
 
+MAX_PROTO_BYTES = 2 << 30  # the limit of protocol buffers themselves
 _EXTRAS = {"h5py": "keras"}
 _STDERR = 2
 # Types that are stored as one of ours is: quantized integers, and variants of 8-bit floats.

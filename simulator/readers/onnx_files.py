@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,35 +10,14 @@ from typing import Any
 
 from simulator.parsing.errors import InputError, quoted
 from simulator.parsing.limits import check_limit
+from simulator.parsing.shapes import parse_shape
 from simulator.readers.inventory import Contents, Tensor, remark
-from simulator.readers.libraries import import_library, stored_dtype
+from simulator.readers.libraries import MAX_PROTO_BYTES, import_library, stored_dtype
 
-_MAX_PROTO_BYTES = 2 << 30  # the format's own limit
 # After their first input, these operators take settings such as shapes, axes and bounds.
-_OPS_WITH_SETTINGS = frozenset(
-    [
-        "Reshape",
-        "Expand",
-        "Resize",
-        "Upsample",
-        "Slice",
-        "Squeeze",
-        "Unsqueeze",
-        "Tile",
-        "Pad",
-        "Split",
-        "Clip",
-        "Pow",
-        "Dropout",
-        "TopK",
-        "ReduceMean",
-        "ReduceSum",
-        "ReduceMax",
-        "ReduceMin",
-        "CumSum",
-        "OneHot",
-        "Trilu",
-    ]
+_OPS_WITH_SETTINGS = re.compile(
+    "Reshape|Expand|Resize|Upsample|Slice|Squeeze|Unsqueeze|Tile|Pad|Split|Clip|Pow|Dropout|TopK"
+    "|Reduce.+|CumSum|OneHot|Trilu"
 )
 _STATISTICS = {("BatchNormalization", 3), ("BatchNormalization", 4)}
 
@@ -47,7 +27,7 @@ _Uses = set[tuple[str, int]]
 
 def read_onnx(path: Path) -> Contents:
     onnx = import_library("onnx")
-    check_limit(path.stat().st_size, _MAX_PROTO_BYTES, "bytes")
+    check_limit(path.stat().st_size, MAX_PROTO_BYTES, "bytes")
     model = onnx.load(path, format="protobuf", load_external_data=False)
     graphs = list(_graphs(model.graph))
     uses: dict[str, _Uses] = defaultdict(set)
@@ -60,7 +40,7 @@ def read_onnx(path: Path) -> Contents:
         numpy_dtype = onnx.helper.tensor_dtype_to_np_dtype(stored.data_type)
         dtype = stored_dtype("string" if numpy_dtype.hasobject else numpy_dtype, stored.name)
         trainable = False if uses[stored.name] & _STATISTICS else None
-        tensor = Tensor(stored.name, tuple(stored.dims), dtype, trainable)
+        tensor = Tensor(stored.name, parse_shape(list(stored.dims)), dtype, trainable)
         if _is_setting(tensor, uses[stored.name]):
             settings.append(tensor.name)
         else:
@@ -84,7 +64,7 @@ def _graphs(graph: Any) -> Iterator[Any]:
 def _is_setting(tensor: Tensor, uses: _Uses) -> bool:
     if len(tensor.shape) > 1:
         return False
-    only_sets = all(op in _OPS_WITH_SETTINGS and position > 0 for op, position in uses)
+    only_sets = all(_OPS_WITH_SETTINGS.fullmatch(op) and position > 0 for op, position in uses)
     return tensor.dtype == "int64" or (bool(uses) and only_sets)
 
 

@@ -61,9 +61,10 @@ class Sheet:
 
 
 def read_sheet(text: str, file: str) -> Sheet:
+    lines = max(text.count("\n"), text.count("\r"))
+    check_limit(lines - 1, MAX_VARIABLES, "rows", Location(file))
     delimiter, position = _find_header(text, file)
-    rows = list(islice(_rows(text, delimiter, file), 2 * MAX_VARIABLES))
-    check_limit(len(rows), MAX_VARIABLES + position + 1, "rows or more", Location(file))
+    rows = list(_rows(text, delimiter, file))
     header = rows[position]
     sheet = Sheet(delimiter, rows[:position], header, _columns(header.cells), rows[position + 1 :])
     _check_headings(sheet, Location(file, header.line))
@@ -76,7 +77,8 @@ def _rows(text: str, delimiter: str, file: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            if reader.line_num > line and _swallows_rows(cells, delimiter):
+            is_unclosed = source.tell() == len(text) and text.count('"') % 2
+            if reader.line_num > line and (is_unclosed or _swallows_rows(cells, delimiter)):
                 raise csv.Error("a quote that opens here runs over the next rows")
             yield Row(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
@@ -93,11 +95,11 @@ def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
 
 def _find_header(text: str, file: str) -> tuple[str, int]:
     """The delimiter that gives a header, and the header's position among the rows."""
-    lines = islice(io.StringIO(text, newline=""), _MOST_ROWS_ABOVE_HEADER)
-    top = "".join(line[: csv.field_size_limit() // _MOST_ROWS_ABOVE_HEADER] for line in lines)
-    closest: tuple[Row, Mapping[str, int]] | None = None
+    closest: tuple[Row, dict[str, int]] | None = None
     for delimiter in _DELIMITERS:
-        for position, row in enumerate(_rows(top, delimiter, file)):
+        for position, row in enumerate(
+            islice(_rows(text, delimiter, file), _MOST_ROWS_ABOVE_HEADER)
+        ):
             columns = _columns(row.cells)
             if "name" in columns and ("shape" in columns or {"rows", "dim"} <= columns.keys()):
                 return delimiter, position

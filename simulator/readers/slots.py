@@ -9,11 +9,12 @@ from dataclasses import replace
 
 from simulator.readers.inventory import Tensor
 
+MOVING_AVERAGE = "ExponentialMovingAverage"
 # `tf.compat.v1.train` names a slot VARIABLE/OPTIMIZER; BERT's optimizer uses adam_m and adam_v.
 _V1_SLOT = re.compile(
     r"(?:(?:Lazy|Proximal)?(?:N?[aA]dam(?:W|ax|Async)?|Adagrad(?:DA|Decay)?)|AdaMax|Adadelta"
     r"|Adafactor|MomentumW?|RMSProp|Ftrl|LAMB|LARS|AddSign|PowerSign)(?:Optimizer)?(?:_\d+)?"
-    r"|adam_[mv]|adafactor_(?:m|v|vr|vc)|ExponentialMovingAverage"
+    rf"|adam_[mv]|adafactor_(?:m|v|vr|vc)|{MOVING_AVERAGE}"
 )
 # Keras 2 optimizers name it OPTIMIZER/VARIABLE/SLOT, or OPTIMIZER/SLOT/VARIABLE since 2.11.
 _KERAS_OPTIMIZER = re.compile(

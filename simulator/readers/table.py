@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,9 +22,14 @@ from simulator.readers.slots import mark_by_name
 
 _COUNTS = ("rows", "dim", "lookups")
 _TOTAL = re.compile(r"(?:grand\s*|sub\W?)?(?:totals?|sum)(?P<more>[\s:(].*)?", re.IGNORECASE)
+_COMMENT_OR_RULE = re.compile(r"#(?:\s|$)|[-=:]{3,}$")
+# Alone in its row, this is a heading or a remark, while `user_id` is a variable without its size.
+_PROSE = re.compile(r"^$|^#|\s|^[A-Z][A-Za-z]+:?$")
 _NO_LOOKUPS = ("", "-", "n/a", "na", "none", "null", "nan")
 _MOST_PROBLEMS = 1000
 _MOST_LINES_SHOWN = 5
+
+_parse_shape = lru_cache(maxsize=4096)(parse_shape)  # a long model repeats a few shapes
 
 
 def read_table(path: Path) -> Contents:
@@ -53,7 +59,7 @@ def _check_is_whole(sheet: Sheet, text: str, file: str) -> None:
     *others, last = sheet.rows
     widths = [len(row.cells) for row in others if any(row.cells)]
     is_short = len(last.cells) < min([len(sheet.header.cells), *widths])
-    if is_short and not _kind_if_skipped(sheet, last, sheet.fields(last)) and any(last.cells):
+    if is_short and any(last.cells) and not _kind_if_skipped(sheet, last, sheet.fields(last)):
         raise InputError(
             "the last row stops short, so the file may be cut. Complete the row, or end its line.",
             Location(file, last.line),
@@ -69,17 +75,16 @@ def _kind_if_skipped(sheet: Sheet, row: Row, fields: Mapping[str, str]) -> str |
     name = fields.get("name", "")
     if row.cells == sheet.header.cells:
         return "repeated header"
-    if row.cells and re.match(r"#(?:\s|$)|[-=:]{3,}$", row.cells[0] or name or "-"):
+    first = next(filter(None, row.cells))
+    if _COMMENT_OR_RULE.match(first):
         return "note"
     if "dtype" in fields:
         return None
     has_width = "dim" in fields or bool(re.search(r"[xX(\[]", fields.get("shape", "")))
-    total = _TOTAL.fullmatch(name or next(filter(None, row.cells), ""))
+    total = _TOTAL.fullmatch(name or first)
     if total and not (has_width and (total["more"] or "shape" in fields)):
         return "total"
-    # A blank shape is a scalar, but a sentence with nothing beside it is somebody's note.
-    may_be_scalar = len(row.cells) > sheet.columns.get("shape", len(row.cells)) and " " not in name
-    return "note" if fields.keys() <= {"name"} and not (name and may_be_scalar) else None
+    return "note" if fields.keys() <= {"name"} and _PROSE.search(name) else None
 
 
 def _tensors(
@@ -92,7 +97,7 @@ def _tensors(
         location = Location(file, row.line)
         try:
             _check_alignment(sheet, row)
-            tensors.append(_tensor(fields, "shape" in sheet.columns, mark, location))
+            tensors.append(_tensor(fields, _has_shape_cell(sheet, row), mark, location))
         except InputError as error:
             name = f"{quoted(fields['name'])}: " if "name" in fields else ""
             problems.append(Problem(f"{name}{error}", location))
@@ -101,6 +106,10 @@ def _tensors(
     if problems:
         raise InputError(problems)
     return mark_by_name(tensors)
+
+
+def _has_shape_cell(sheet: Sheet, row: Row) -> bool:
+    return "shape" in sheet.columns and sheet.columns["shape"] < len(row.cells)
 
 
 def _check_alignment(sheet: Sheet, row: Row) -> None:
@@ -119,11 +128,11 @@ def _check_alignment(sheet: Sheet, row: Row) -> None:
 
 
 def _tensor(
-    fields: Mapping[str, str], has_shapes: bool, mark: str | None, location: Location
+    fields: Mapping[str, str], has_shape_cell: bool, mark: str | None, location: Location
 ) -> Tensor:
     if "name" not in fields:
         raise InputError("the row has no name. Give it one, or remove the row.")
-    shape = _shape(fields, has_shapes, mark)
+    shape = _shape(fields, has_shape_cell, mark)
     dtype = parse_dtype(fields.get("dtype", "float32"))
     trainable = parse_truth(fields["trainable"]) if "trainable" in fields else None
     if trainable is None and not is_float(dtype):
@@ -132,18 +141,18 @@ def _tensor(
     return Tensor(fields["name"], shape, dtype, trainable, lookup=lookup, location=location)
 
 
-def _shape(fields: Mapping[str, str], has_shapes: bool, mark: str | None) -> Shape:
+def _shape(fields: Mapping[str, str], has_shape_cell: bool, mark: str | None) -> Shape:
     given = [parse_cell_count(fields[each], mark) for each in ("rows", "dim") if each in fields]
     if "shape" in fields:
-        shape = parse_shape(fields["shape"])
+        shape = _parse_shape(fields["shape"])
         if len(given) == 2 and len(shape) == 2 and shape != tuple(given):
             sizes = f"{format_shape(shape)}, but `rows` and `dim` give {given[0]}x{given[1]}"
             raise InputError(f"the shape is {sizes}. Keep one.")
         return shape
-    if len(given) == 2 or (has_shapes and not given):
+    if len(given) == 2 or (has_shape_cell and not given):
         return parse_shape(given)
-    missing = " and ".join(f"`{each}`" for each in ("rows", "dim") if each not in fields)
-    raise InputError(f"needs a number for {missing}. Fill it in, or remove the row.")
+    missing = ("`dim`" if "rows" in fields else "`rows`") if given else "size"
+    raise InputError(f"has no {missing}. Fill it in, or remove the row.")
 
 
 def _lookup(cell: str, shape: Shape, mark: str | None) -> Lookup | None:

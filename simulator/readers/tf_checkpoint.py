@@ -106,10 +106,7 @@ def _object_based(
     entries: Mapping[str, Tensor], names: Mapping[str, str]
 ) -> tuple[list[Tensor], list[str]]:
     variables = {
-        # A ShardedVariable is saved whole, under the name of its first shard.
-        key.removesuffix(_VALUE_SUFFIX): replace(
-            tensor, name=names.get(key, "").removesuffix("/part_0")
-        )
+        key.removesuffix(_VALUE_SUFFIX): replace(tensor, name=names.get(key, ""))
         for key, tensor in entries.items()
         if key.endswith(_VALUE_SUFFIX)
     }

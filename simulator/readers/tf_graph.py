@@ -11,7 +11,7 @@ from typing import Any
 from simulator.parsing.errors import InputError
 from simulator.readers.inventory import Contents, Tensor, remark
 from simulator.readers.libraries import import_library, silenced
-from simulator.readers.slots import as_slot, mark_by_name
+from simulator.readers.slots import MOVING_AVERAGE, as_slot, mark_by_name
 from simulator.readers.tf_nodes import VARIABLE_OPS, Nodes, node_name
 from simulator.readers.tf_protos import dtype_of, open_shape_warning, parse_proto, shape_of
 from simulator.readers.tf_shards import Slice, mark_shards, saver_slices
@@ -115,7 +115,7 @@ def _mark_training(tensors: list[Tensor], nodes: Nodes) -> tuple[list[Tensor], l
     ]
     updates += [node for node in nodes if node.op in _SPARSE_UPDATE_OPS]
     trained = {nodes.variable_behind(node.input[0]) for node in updates}
-    trained |= {each.of for each in marked if "ExponentialMovingAverage" not in each.name}
+    trained |= {each.of for each in marked if MOVING_AVERAGE not in each.name}
     frozen = [each.name for each in marked if each.trainable is None and each.name not in trained]
     return [
         replace(each, trainable=each.name in trained) if each.trainable is None else each

@@ -11,10 +11,9 @@ from simulator.parsing.limits import check_limit
 from simulator.parsing.notice import Notice
 from simulator.parsing.shapes import Shape
 from simulator.readers.inventory import some
-from simulator.readers.libraries import import_library, stored_dtype
+from simulator.readers.libraries import MAX_PROTO_BYTES, import_library, stored_dtype
 
 OPAQUE_DTYPES = ("variant", "resource")
-_MAX_PROTO_BYTES = 2 << 30  # the format's own limit
 _MAX_TEXT_PROTO_BYTES = 512 << 20
 
 
@@ -23,7 +22,7 @@ def parse_proto(path: Path, message_type: Any) -> Any:
         text = read_text(path, _MAX_TEXT_PROTO_BYTES)
         parse = import_library("google.protobuf.text_format").Parse
         return parse(text, message_type(), allow_unknown_field=True)
-    check_limit(path.stat().st_size, _MAX_PROTO_BYTES, "bytes")
+    check_limit(path.stat().st_size, MAX_PROTO_BYTES, "bytes")
     return message_type.FromString(path.read_bytes())
 
 

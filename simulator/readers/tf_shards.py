@@ -50,7 +50,7 @@ def mark_shards(
 
 
 def _with_slice(tensor: Tensor, slices: Mapping[str, Slice]) -> Tensor:
-    if tensor.role == "slot" and tensor.of in slices:
+    if tensor.role == "slot" and tensor.of and tensor.of in slices:
         return replace(tensor, offset=slices[tensor.of].offset)
     if tensor.role == "variable" and (found := slices.get(tensor.name)):
         return replace(tensor, role="shard", of=found.whole, offset=found.offset)

@@ -43,7 +43,10 @@ def read_torch(path: Path) -> Contents:
     tensors = [*own, *_optimizer_state(state, own), *(as_unowned_state(_tensor(e)) for e in copies)]
     remarks = [
         *remark("Tied to an earlier tensor, and counted once", tied),
-        *remark("Taken as copies of the model", list(dict.fromkeys(e.keys[0] for e in copies))),
+        *remark(
+            "Taken as copies of the model, whose memory is not counted",
+            list(dict.fromkeys(e.keys[0] for e in copies)),
+        ),
         *remark("Bookkeeping is left out", [each.path for each in bookkeeping]),
     ]
     return Contents("PyTorch", tensors, in_creation_order=True, assumptions=remarks)
@@ -70,7 +73,9 @@ def _sort_out(entries: Sequence[_Entry]) -> tuple[list[_Entry], list[_Entry], li
     """The model's weights, copies of them, and the training loop's own records."""
     if all(len(each.keys) == 1 for each in entries):
         return list(entries), [], []
-    weights, copies, bookkeeping = [], [], []
+    weights: list[_Entry] = []
+    copies: list[_Entry] = []
+    bookkeeping = []
     for entry in entries:
         top = entry.keys[0]
         is_loose_scalar = len(entry.keys) == 1 and "." not in top and not entry.value.shape
