@@ -12,11 +12,18 @@ if TYPE_CHECKING:
     from simulator.cluster.spec import ClusterSpec as ClusterSpec
     from simulator.config.load import load as load
     from simulator.config.scenario import Scenario as Scenario
+    from simulator.engines.actors.run import run as run
+    from simulator.engines.actors.run_map import run_map as run_map
+    from simulator.engines.flow.predict import predict as predict
     from simulator.engines.result import Result as Result
     from simulator.engines.result import RunError as RunError
+    from simulator.kernels.maps import map_elementwise as map_elementwise
     from simulator.parsing.errors import InputError as InputError
     from simulator.placement.place import place as place
     from simulator.placement.placement import Placement as Placement
+    from simulator.studies.calibrate import calibrate as calibrate
+    from simulator.studies.compare import compare as compare
+    from simulator.studies.size import size as size
 
 _HOMES = {
     "ClusterSpec": "cluster.spec",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -58,8 +57,7 @@ def _app(wanted: str | None) -> typer.Typer:
     app.callback()(_root)
     # Importing only the command that was asked for keeps start-up short.
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        if find_spec(f"simulator.cli.commands.{name}"):  # TEMPORARY
-            app.command(name)(import_module(f"simulator.cli.commands.{name}").command)
+        app.command(name)(import_module(f"simulator.cli.commands.{name}").command)
     return app
 
 

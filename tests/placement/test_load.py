@@ -1,4 +1,3 @@
-import json
 import math
 from collections import defaultdict
 
@@ -7,9 +6,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import simulator
+from benchmarks.rig.records import read_records, to_config
 from simulator import InputError
 from strategies.registry import BUILT_IN
-from tests.support.data import ROOT
 from tests.support.scenarios import devices, fixed, placed, ps, var
 
 
@@ -92,16 +91,16 @@ def test_bytes_are_conserved_and_no_group_is_split(variables, strategy, rules):
     assert all(len(home) == 1 for home in homes.values())
 
 
-def lookup_records():
-    records = {p.stem: json.loads(p.read_text()) for p in ROOT.glob("benchmarks/rig/runs/*.json")}
-    return {n: r for n, r in sorted(records.items()) if n.startswith(("dlrm", "wide_deep"))}
+LOOKUP_RECORDS = [
+    record
+    for record in read_records("runs")
+    if any("lookup" in variable for variable in record["scenario"]["variables"])
+]
 
 
-@pytest.mark.parametrize("record", lookup_records().values(), ids=list(lookup_records()))
+@pytest.mark.parametrize("record", LOOKUP_RECORDS, ids=lambda record: record["scenario"]["name"])
 def test_expected_lookup_bytes_agree_with_tensorflows_wire_bytes(record):
-    from benchmarks.rig.records import config_of
-
-    placement = simulator.place(simulator.load(config_of(record)))
+    placement = simulator.place(simulator.load(to_config(record["scenario"])))
     wire = record["results"][0]["ps_wire_bytes_per_worker_step"]
     for load, measured in zip(placement.ps_loads, wire, strict=True):
         expected = load.traffic_bytes / len(placement.scenario.workers)
