@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from simulator.config.scenario import Scenario
     from simulator.engines.result import Result
     from simulator.parsing.notice import Notice
+    from simulator.placement.bound import Bound
+    from simulator.placement.moves import Moves
     from simulator.placement.placement import Placement
 
 _MOST_NAME_CHARACTERS = 44
@@ -81,6 +83,25 @@ def hot_summary(placement: Placement) -> str:
         f"{hot.task.label} is hot: it carries {share:.1%} of the traffic, "
         f"{placement.imbalance['traffic']:.2f} times its even share."
     )
+
+
+def bound_summary(bound: Bound) -> str:
+    show = format_seconds if bound.unit == "seconds" else format_bytes
+    return (
+        f"Busiest ps: {show(bound.achieved)} of work a step; bound for these pieces "
+        f"{show(bound.lower)}, gap {bound.gap:.1%}"
+    )
+
+
+def moves_summary(moved: Moves) -> str:
+    parts = [f"{format_bytes(moved.bytes)} moves ({moved.share:.1%} of the weights and slots)"]
+    if not moved.bytes:
+        parts = ["nothing moves"]
+    if moved.added_bytes:
+        parts.append(f"{format_bytes(moved.added_bytes)} is new")
+    if moved.removed_bytes:
+        parts.append(f"{format_bytes(moved.removed_bytes)} is dropped")
+    return f"From the old plan, {', '.join(parts)}."
 
 
 def diagnosis(placement: Placement) -> str:

@@ -2,22 +2,49 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 from simulator.cli.options import Config, CsvFile, HtmlFile, Json, Settings, StrategyName
-from simulator.cli.output import Output
+from simulator.cli.output import Output, save
 from simulator.config.load import load_file
 from simulator.placement.place import place
+from simulator.placement.saving import plan_text
 from simulator.report.terminal.placement import render
+
+_NewPlan = Annotated[
+    Path | None,
+    typer.Option(
+        "--save", metavar="FILE", help="Also write a self-contained config with everything pinned."
+    ),
+]
+_OldPlan = Annotated[
+    Path | None,
+    typer.Option(
+        "--from",
+        metavar="FILE",
+        help="An earlier plan or config: report the bytes that move. `balanced` stays near it.",
+        readable=False,
+    ),
+]
 
 
 def command(
     config: Config,
     strategy: StrategyName = None,
     settings: Settings = None,
+    new_plan: _NewPlan = None,
+    old_plan: _OldPlan = None,
     as_json: Json = False,
     html: HtmlFile = None,
     csv: CsvFile = None,
 ) -> None:
     """Show where each variable lands and the load on each ps, without Ray."""
     output = Output(as_json, html, csv)
-    placement = place(load_file(config, settings or ()), strategy)
+    scenario = load_file(config, settings or ())
+    placement = place(scenario, strategy, place(load_file(old_plan)) if old_plan else None)
+    if new_plan:
+        save(new_plan, plan_text(placement))
     output.show(placement, render, fits=placement.fits)

@@ -16,6 +16,7 @@ from simulator.parsing.units import format_bytes
 from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
 from simulator.report.text import (
+    bound_summary,
     hot_summary,
     is_even,
     printable,
@@ -113,6 +114,12 @@ def imbalance_line(imbalance: Mapping[str, float]) -> Text:
         f"Imbalance (busiest ps over the mean): traffic {imbalance['traffic']:.2f}, "
         f"stored {imbalance['stored']:.2f}"
     )
+
+
+def bound_line(placement: Placement) -> Text | None:
+    """With one ps there is nothing to choose."""
+    bound = placement.bound if len(placement.ps_loads) > 1 else None
+    return Text(bound_summary(bound)) if bound else None
 
 
 def hot_variables(placement: Placement, count: int = 3) -> RenderableType:
