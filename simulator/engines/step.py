@@ -79,7 +79,7 @@ class Step:
 
 def describe_step(placement: Placement) -> Step:
     scenario = placement.scenario
-    servers = tuple(load.task for load in placement.loads if load.task.job == "ps" or load.shards)
+    servers = tuple(load.task for load in placement.server_loads)
     server_of = {task.device: index for index, task in enumerate(servers)}
     demands = Demands(scenario)
     tensors = tuple(

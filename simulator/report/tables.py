@@ -101,8 +101,10 @@ def timing_table(result: Result) -> Table:
         "push": phases.push_s,
         "waiting": phases.wait_s,
     }
+    ends = result.details.timing_entries().get("worker_steps_per_s_range", ())
     rates = {
         "worker-steps/s": f"{timing.worker_steps_per_s:,.2f}",
+        "likely range": " to ".join(f"{end:,.2f}" for end in ends) if len(set(ends)) > 1 else None,
         "examples/s": _known(timing.examples_per_s, "{:,.0f}".format),
     }
     row = {heading: format_seconds(time_s) for heading, time_s in times_s.items()} | rates

@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from simulator.parsing.errors import quoted
-from simulator.parsing.units import format_bytes, format_count, format_seconds
+from simulator.parsing.units import format_bytes, format_count, format_rate, format_seconds
+from simulator.report.heat import heat_of
 
 if TYPE_CHECKING:
     from simulator.config.scenario import Scenario
     from simulator.engines.result import Result
     from simulator.parsing.notice import Notice
     from simulator.placement.bound import Bound
+    from simulator.placement.load import TaskLoad
     from simulator.placement.moves import Moves
     from simulator.placement.placement import Placement
 
@@ -73,15 +75,15 @@ def settings_summary(placement: Placement) -> str:
 
 def hot_summary(placement: Placement) -> str:
     """Which ps is hot, or that none is."""
-    hot, loads = placement.hot, placement.ps_loads
-    if len(loads) < 2:
-        return f"{hot.task.label} holds everything."
-    if is_even(placement):
-        return "No ps is hot: the traffic is even."
-    share = hot.traffic_bytes / sum(load.traffic_bytes for load in loads)
+    heat = heat_of(placement)
+    label, rate = heat.load.task.label, heat.link_bytes_per_s
+    if len(placement.ps_loads) < 2:
+        return f"{label} holds everything."
+    if heat.is_even:
+        return f"No ps is hot: the traffic {'follows the link rates' if rate else 'is even'}."
+    due = f"the share for its {format_rate(rate)} link" if rate else "its even share"
     return (
-        f"{hot.task.label} is hot: it carries {share:.1%} of the traffic, "
-        f"{placement.imbalance['traffic']:.2f} times its even share."
+        f"{label} is hot: it carries {heat.share:.1%} of the traffic, {heat.ratio:.2f} times {due}."
     )
 
 
@@ -111,13 +113,14 @@ def diagnosis(placement: Placement) -> str:
         largest = max(load.shards, key=lambda shard: shard.bytes, default=None)
         why = f"; the largest there is {quoted(largest.name)}" if largest else ""
         return f"{load.task.label} is {format_bytes(load.excess_bytes)} over its memory{why}."
-    if is_even(placement):
+    heat = heat_of(placement)
+    if heat.is_even:
         return hot_summary(placement)
-    return f"{hot_summary(placement).removesuffix('.')}, because {_cause_of_heat(placement)}."
+    return f"{hot_summary(placement).removesuffix('.')}, because {_cause_of_heat(heat.load)}."
 
 
-def _cause_of_heat(placement: Placement) -> str:
-    shards = sorted(placement.hot.shards, key=lambda shard: -shard.traffic_bytes)
+def _cause_of_heat(hot: TaskLoad) -> str:
+    shards = sorted(hot.shards, key=lambda shard: -shard.traffic_bytes)
     total_bytes = sum(shard.traffic_bytes for shard in shards)
     first, share = quoted(shards[0].name), shards[0].traffic_bytes / total_bytes
     if share >= 0.5:
@@ -134,7 +137,3 @@ def time_source(result: Result) -> str:
 
 def timing_summary(result: Result) -> str:
     return f"A step takes {format_seconds(result.timing.step_s)} ({time_source(result)})."
-
-
-def is_even(placement: Placement) -> bool:
-    return placement.imbalance["traffic"] < 1.05

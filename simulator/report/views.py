@@ -28,6 +28,7 @@ class View:
     tables: Sequence[tables.Table]
     warnings: Sequence[Notice] = ()
     assumptions: Sequence[str] = ()
+    bottleneck: str = ""
 
 
 def view_of(answer: object) -> View:
@@ -73,6 +74,7 @@ def _of_result(result: Result) -> View:
         [tables.timing_table(result), tables.task_table(placement, result)],
         result.warnings,
         result.assumptions,
+        result.timing.bottleneck.message,
     )
 
 

@@ -16,6 +16,7 @@ from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
 from simulator.placement.shards import Shard
 from simulator.report.charts import style
+from simulator.report.heat import heat_of
 from simulator.report.text import printable, shortened
 
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY)
@@ -55,7 +56,9 @@ def load_chart(placement: Placement, like: Placement | None = None) -> style.Cha
 def _legend_entries(placement: Placement, traffic: Weigh, needed: Weigh) -> dict[str, str]:
     """The variables that do most to heat the hot ps or to fill memory, and their legend labels."""
     shares: dict[str, float] = defaultdict(float)
-    for weigh, shards in ((traffic, placement.hot.shards), (needed, placement.shards)):
+    heat = heat_of(placement)
+    heating = placement.shards if heat.is_even else heat.load.shards
+    for weigh, shards in ((traffic, heating), (needed, placement.shards)):
         total = sum(map(weigh, shards)) or 1
         for shard in shards:
             shares[shard.variable_name] += weigh(shard) / total

@@ -15,10 +15,10 @@ from simulator.parsing.shapes import format_shape
 from simulator.parsing.units import format_bytes
 from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
+from simulator.report.heat import heat_of
 from simulator.report.text import (
     bound_summary,
     hot_summary,
-    is_even,
     printable,
     scenario_summary,
     settings_summary,
@@ -88,8 +88,9 @@ def load_table(placement: Placement, *columns: BarColumn) -> Table:
     headings = [text for column in columns for text in (column.heading, "")]
     grid = table("task", "variables", *headings, left=(0, *range(3, 3 + len(headings), 2)))
     peaks = [max(column.values[load.task.device] for load in loads) or 1 for column in columns]
-    hot = None if is_even(placement) else placement.hot
-    shown = _worth_showing(loads)
+    heat = heat_of(placement)
+    hot = None if heat.is_even else heat.load
+    shown = _worth_showing(loads, hot)
     for load in shown:
         style = "red" if load is hot or load.excess_bytes else "blue"
         cells: list[Text] = []
@@ -102,10 +103,12 @@ def load_table(placement: Placement, *columns: BarColumn) -> Table:
     return grid
 
 
-def _worth_showing(loads: Sequence[TaskLoad]) -> Sequence[TaskLoad]:
+def _worth_showing(loads: Sequence[TaskLoad], hot: TaskLoad | None) -> Sequence[TaskLoad]:
     if len(loads) <= _MOST_TASK_ROWS:
         return loads
-    ranked = sorted(loads, key=lambda load: (-load.excess_bytes, -load.traffic_bytes))
+    ranked = sorted(
+        loads, key=lambda load: (load is not hot, -load.excess_bytes, -load.traffic_bytes)
+    )
     return [*ranked[: _MOST_TASK_ROWS - 2], ranked[-1]]
 
 
@@ -124,14 +127,14 @@ def bound_line(placement: Placement) -> Text | None:
 
 def hot_variables(placement: Placement, count: int = 3) -> RenderableType:
     """The hot ps, and the variables that make it hot."""
-    summary = plain(hot_summary(placement), "bold")
-    total_bytes = sum(shard.traffic_bytes for shard in placement.hot.shards)
-    if not total_bytes or (is_even(placement) and len(placement.ps_loads) > 1):
+    summary, heat = plain(hot_summary(placement), "bold"), heat_of(placement)
+    total_bytes = sum(shard.traffic_bytes for shard in heat.load.shards)
+    if not total_bytes or (heat.is_even and len(placement.ps_loads) > 1):
         return summary
     grid = table("", "", "", "", left=(0, 1))
     grid.show_header = False
     workers = len(placement.scenario.workers)
-    for shard in heapq.nlargest(count, placement.hot.shards, key=lambda each: each.traffic_bytes):
+    for shard in heapq.nlargest(count, heat.load.shards, key=lambda each: each.traffic_bytes):
         grid.add_row(
             short_name(shard.name),
             format_shape(shard.shape),
