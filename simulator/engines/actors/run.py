@@ -9,6 +9,7 @@ from numbers import Real
 
 import numpy as np
 
+from simulator.display import notebook_progress
 from simulator.engines.actors import notes, timing
 from simulator.engines.actors.budget import choose_scale, tightest_need
 from simulator.engines.actors.connection import connection
@@ -41,11 +42,12 @@ def run(
 
     `scale` shrinks tensors and lookups; by default they shrink only if they would not fit.
     `timeout_s` is the longest that a step may take: by default, a minute more than its compute.
-    `progress` is called with the worker-steps that are done, and their total.
+    `progress` is called with the worker-steps that are done, and their total. By default a
+    notebook shows a bar.
     `keep_weights` makes `value` a list of each variable's final array, in the model's order.
     """
     _check_options(placement, scale, timeout_s, keep_weights)
-    step = describe_step(placement)
+    step, progress = describe_step(placement), progress or notebook_progress()
     timeout_s = timeout_s or math.ceil(DEFAULT_TIMEOUT_S + _longest_compute_s(step))
     with connection.open(address) as is_embedded:
         seating = seat(step.servers, step.workers, connected_nodes())
@@ -57,7 +59,7 @@ def run(
             check_installed(seating.nodes, timeout_s)
         with Team(timeout_s, len(step.workers) * step.total_steps) as team:
             job = Job(team, step, seating, training)
-            readings = job.train(progress or (lambda done, total: None))
+            readings = job.train(progress)
             weights = job.final_weights() if keep_weights else None
     return replace(
         _result(placement, step, seating, training, readings),

@@ -1,0 +1,117 @@
+"""`placesim run` as a whole process: its time, and the memory of everything that it starts.
+
+    python -m benchmarks.actor_scale [resnet50] [wide] [terabyte] [long]
+
+Memory is the sum of the processes' proportional set sizes, so the object store counts once.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+import simulator
+
+PLACESIM = Path(sys.executable).with_name("placesim")
+RESNET = Path(__file__).parents[1] / "configs/resnet50.yaml"
+SMALL_MODEL = {"variables": [{"name": f"layer_{i}", "shape": [64, 64]} for i in range(64)]}
+
+
+def memory_bytes(processes: Iterable[psutil.Process]) -> int:
+    total = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total
+
+
+def run_command(config: Path | dict, *, sample_s: float = 1.0) -> tuple[dict, float, int]:
+    """The JSON, the seconds that it took, and the peak memory."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+        if isinstance(config, dict):
+            (path := Path(folder, "config.yaml")).write_text(json.dumps(config))
+        else:
+            path = config
+        started_s, peak_bytes = time.perf_counter(), 0
+        process = psutil.Popen([PLACESIM, "run", path, "--json"], stdout=output)
+        while process.poll() is None:
+            peak_bytes = max(peak_bytes, memory_bytes([process, *process.children(recursive=True)]))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(sample_s)
+        took_s = time.perf_counter() - started_s
+        output.seek(0)
+        return json.load(output), took_s, peak_bytes
+
+
+def resnet50() -> str:
+    _, took_s, peak_bytes = run_command(RESNET)
+    return f"configs/resnet50.yaml: {took_s:.1f} s (target 15 s), {peak_bytes / 1e9:.1f} GB"
+
+
+def wide() -> str:
+    lines = []
+    for name, model in (("a 1 MiB model", SMALL_MODEL), ("MobileNetV2", "mobilenet_v2")):
+        config = {"cluster": {"ps": 16, "worker": 240}, "model": model}
+        result, took_s, peak_bytes = run_command(config, sample_s=3)
+        lines.append(
+            f"16 ps and 240 workers, {name} at scale {result['scale']:g}: "
+            f"{took_s:.1f} s (target 60 s), {peak_bytes / 1e9:.1f} GB (target 8 GB)"
+        )
+    return "\n".join(lines)
+
+
+def terabyte() -> str:
+    config = {
+        "cluster": {"ps": 8, "worker": 4},
+        "model": "dlrm_criteo_terabyte",
+        "placement": {"strategy": "greedy"},
+    }
+    result, took_s, peak_bytes = run_command(config, sample_s=2)
+    planned = [load.traffic_bytes for load in simulator.place(simulator.load(config)).ps_loads]
+    moved = [task["moved_bytes"] for task in result["tasks"][: len(planned)]]
+    pairs = zip(moved, planned, strict=True)
+    error = max(abs(m / sum(moved) * sum(planned) / p - 1) for m, p in pairs)
+    return (
+        f"Terabyte DLRM on 8 ps and 4 workers: scale {result['scale']:g}, {took_s:.1f} s, "
+        f"{peak_bytes / 1e9:.1f} GB; each ps's share of the bytes moved is within {error:.2%} "
+        "of the full-size plan's (target 2%)"
+    )
+
+
+def long() -> str:
+    table = {"name": "items", "shape": [100_000, 16], "lookup": {"ids": 512, "zipf": 1.1}}
+    config = {
+        "cluster": {"ps": 2, "worker": 2},
+        "model": {"variables": [{"name": "dense", "shape": [600, 600]}, table]},
+        "workload": {"steps": 2000},
+    }
+    samples = {}
+
+    def sample(done: int, total: int) -> None:
+        if 0 < done < total and (tenth := done * 10 // total) not in samples:
+            own = psutil.Process()
+            samples[tenth] = memory_bytes([own, *own.children(recursive=True)])
+
+    simulator.run(simulator.place(simulator.load(config)), progress=sample)
+    megabytes = ", ".join(f"{each / 1e6:.0f}" for each in samples.values())
+    return f"2,000 steps, MB in each tenth: {megabytes}"
+
+
+def main() -> None:
+    cases = {case.__name__: case for case in (resnet50, wide, terabyte, long)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(cases), help=", ".join(cases))
+    for name in parser.parse_args().cases:
+        print(cases[name](), flush=True)
+
+
+if __name__ == "__main__":
+    main()
