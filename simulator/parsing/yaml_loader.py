@@ -6,6 +6,7 @@ disarms YAML 1.1: `no` is not False, `010` is not 8, `22:22` is not 1342, and `1
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,15 @@ from simulator.parsing.shapes import regroup_thousands
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _PLAIN_TAGS = {None, "!"} | {
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")
+}
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
+_RETYPE = "A no-break space, as text copied from a page has, is no space to YAML: retype it."
+# What the lines around an error show, which the parser's own message does not name.
+_LINE_MENDS = {
+    _NO_BREAK_SPACE: _RETYPE,
+    r"^ *\t": "A line is indented with a tab. Indent with spaces.",
+    r"^ *```": "Remove the ``` lines around the text.",
+    r"^\s*/[/*]": "Remove the comment, or start it with #.",
 }
 _SYNTAX_MENDS = {
     "tab character": "Indent with spaces.",
@@ -35,7 +45,7 @@ def load_documents(text: str, file: str) -> tuple[list[Any], list[Problem]]:
         for event in yaml.parse(text, Loader=yaml.CSafeLoader):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
-        raise InputError([*builder.problems, _syntax_problem(error, file)]) from None
+        raise InputError([*builder.problems, _syntax_problem(error, text, file)]) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise InputError(
@@ -45,17 +55,19 @@ def load_documents(text: str, file: str) -> tuple[list[Any], list[Problem]]:
     return [each for each in builder.documents if each is not None], builder.problems
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, file: str) -> Problem:
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Problem:
     cause = " ".join(filter(None, [error.problem, error.context]))
     if error.context_mark and error.problem_mark:
         opened = error.context_mark.line
         cause += f" that starts on line {opened + 1}" if opened != error.problem_mark.line else ""
-    mend = next(
-        (mend for sign, mend in _SYNTAX_MENDS.items() if sign in cause),
-        "Check the indentation, brackets and quotes.",
-    )
     line = error.problem_mark.line + 1 if error.problem_mark else None
-    return Problem(f"not valid YAML or JSON: {cause}. {mend}", Location(file, line))
+    near = "\n".join(text.split("\n", line)[:line][-2:]) if line else ""
+    mends = [
+        *(mend for sign, mend in _LINE_MENDS.items() if re.search(sign, near, re.MULTILINE)),
+        *(mend for sign, mend in _SYNTAX_MENDS.items() if sign in cause),
+        "Check the indentation, brackets and quotes.",
+    ]
+    return Problem(f"not valid YAML or JSON: {cause}. {mends[0]}", Location(file, line))
 
 
 @dataclass(slots=True)
@@ -145,6 +157,8 @@ class _Builder:
         for (key, event), (value, _) in zip(done.children[::2], done.children[1::2], strict=True):
             if not isinstance(key, str):
                 self._note(f"{quoted(key)} cannot be a key. Quote it if it is text.", event)
+            elif key.startswith(_NO_BREAK_SPACE) and not event.style:
+                raise self._error(f"{quoted(key)} is not indented. {_RETYPE}", event)
             elif key == "<<":
                 merged += [
                     (each, event) for each in (value if isinstance(value, list) else [value])

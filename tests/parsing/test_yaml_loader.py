@@ -74,3 +74,18 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
 def test_refuses_with_the_cause(text, cause):
     with pytest.raises(InputError, match=cause):
         load_documents(text, "f.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a:\N{NO-BREAK SPACE}1\nb: 2", "no-break space"),
+        ("a:\n\N{NO-BREAK SPACE}\N{NO-BREAK SPACE}b: 2", "no-break space"),
+        ("a:\n\tb: 2", "with a tab"),
+        ("```yaml\na: 1\n```", "Remove the ```"),
+        ('// mine\n{"a": 1}', "Remove the comment"),
+    ],
+)
+def test_what_pasting_leaves_behind_is_named(text, cause):
+    with pytest.raises(InputError, match=cause):
+        load_documents(text, "pasted.yaml")
