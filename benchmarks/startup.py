@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PLACESIM = Path(sys.executable).with_name("placesim")
@@ -29,19 +30,26 @@ def measure(command: list[object], repeats: int, status: int = 0) -> tuple[float
     return statistics.median(times_s), peak_mb
 
 
-def listed_variables(count: int) -> str:
-    lines = (f"  - {{name: layer{i}/kernel, shape: [{i % 97 + 1}, 64]}}\n" for i in range(count))
-    return f"{HEAD}model:\n  variables:\n{''.join(lines)}"
+def listed_variables(count: int) -> Iterator[str]:
+    """Line by line, since a child's peak memory starts from this process's."""
+    yield f"{HEAD}model:\n  variables:\n"
+    for i in range(count):
+        yield f"  - {{name: layer{i}/kernel, shape: [{i % 97 + 1}, 64]}}\n"
 
 
-def over_the_limits() -> dict[str, str]:
+def write(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w") as file:
+        file.writelines(lines)
+
+
+def over_the_limits() -> dict[str, Iterable[str]]:
     bomb = "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(99))
     shards = "placement: {partitioner: {name: fixed, num_shards: 1000000}}\n"
     return {
         "aliases": f"a0: &a0 x\n{bomb}",
         "nesting": "[" * 1_000_000,
         "tasks": "cluster: {ps: 1e9, worker: 1}\nmodel: resnet50",
-        "variables": listed_variables(1_000_001),
+        "bytes": listed_variables(1_000_001),
         "shards": f"{HEAD}{shards}model: dlrm_criteo_terabyte",
     }
 
@@ -56,10 +64,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "config.yaml")
         for count in (10_000, 100_000):
-            path.write_text(listed_variables(count))
+            write(path, listed_variables(count))
             report(f"place {count:,} variables in YAML", measure([PLACESIM, "place", path], 3))
         for what, text in over_the_limits().items():
-            path.write_text(text)
+            write(path, text)
             report(f"refuse too many {what}", measure([PLACESIM, "place", path], 1, status=2))
 
 

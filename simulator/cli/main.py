@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -68,6 +69,8 @@ def _fail(error: Exception, status: ExitStatus) -> NoReturn:
 
 
 def main() -> None:
+    # A large model is millions of lasting objects: collecting every 700 doubled its time.
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal that cannot show a bar or a name
     try:
