@@ -6,11 +6,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from simulator.config.scenario import Scenario
+from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.placement.choice import choose_strategy
 from simulator.placement.names import UniqueNames
-from simulator.studies.comparison import Comparison
-from simulator.studies.trial import Progress, Trial, attempt, counted, has_link_rates, sort_out
+from simulator.studies.comparison import Comparison, partitioner_of
+from simulator.studies.measuring import measured
+from simulator.studies.trial import (
+    Failure,
+    Progress,
+    Trial,
+    attempt,
+    counted,
+    has_link_rates,
+    sort_out,
+)
 from strategies import Strategy
 from strategies.partitioners import Auto, MinSize, Partitioner, Whole
 from strategies.registry import BUILT_IN, strategy_names
@@ -23,11 +32,12 @@ class _Entry(NamedTuple):
 
     @property
     def label(self) -> str:
-        is_whole = self.partitioner == Whole()
-        return self.name if is_whole else f"{self.name} + {self.partitioner.name}"
+        """A bare `balanced` would be taken for its default, which splits."""
+        is_plain = self.partitioner == Whole() and self.name != "balanced"
+        return self.name if is_plain else f"{self.name} + {self.partitioner.name}"
 
     def applied_to(self, scenario: Scenario) -> Scenario:
-        if self.partitioner == _partitioner_of(scenario, self.name):
+        if self.partitioner == partitioner_of(scenario, self.name):
             return scenario
         return replace(
             scenario, placement=replace(scenario.placement, partitioner=self.partitioner)
@@ -54,24 +64,21 @@ def compare(
             attempt(label, entry.applied_to(scenario), entry.strategy, predicts=predicts)
         )
     rows, failures = sort_out(outcomes)
+    _check_each_strategy_ran(entries.values(), outcomes)
     has_current = rows[0] is outcomes[0]
     if measure:
-        rows = _measured(rows, progress)
+        rows = measured(rows, progress)
     return Comparison(scenario, rows, rows[0] if has_current else None, failures)
-
-
-def _partitioner_of(scenario: Scenario, strategy_name: str) -> Partitioner:
-    return scenario.placement.partitioner or (Auto() if strategy_name == "balanced" else Whole())
 
 
 def _entries(scenario: Scenario, extra: Iterable[str | Strategy]) -> dict[str, _Entry]:
     """By label, starting with the config's own."""
     name = choose_strategy(scenario, None).name
-    current = _Entry(name, name, _partitioner_of(scenario, name))
+    current = _Entry(name, name, partitioner_of(scenario, name))
     splitter = MinSize(max_shards=max(1, len(scenario.cluster.ps)))
     others = {}
     for name, strategy in _contenders(scenario, extra):
-        for partitioner in (Whole(), splitter, *[Auto()] * (name == "balanced")):
+        for partitioner in (*[Auto()] * (name == "balanced"), Whole(), splitter):
             if (entry := _Entry(name, strategy, partitioner)) != current:
                 others[entry.label] = entry
     return {current.label + " (config's)" * (current.label in others): current, **others}
@@ -93,13 +100,10 @@ def _contenders(
             yield names.take(name), given
 
 
-def _measured(rows: tuple[Trial, ...], progress: Progress | None) -> tuple[Trial, ...]:
-    from simulator.engines.actors.run import run
-
-    fitting = {row.label: row.placement for row in rows if row.fits}
-    results, scale = {}, None
-    for label in counted(fitting, progress, "Running"):
-        results[label] = run(fitting[label], scale=scale)
-        # Rows can be compared only if a model too large for this machine shrinks alike in all.
-        scale = results[label].details.entries()["scale"]
-    return tuple(replace(row, measured=results.get(row.label)) for row in rows)
+def _check_each_strategy_ran(entries: Iterable[_Entry], outcomes: list[Trial | Failure]) -> None:
+    """A strategy that the user added and that places nothing is bad input, not a row that lost."""
+    known, tried = {*strategy_names(), AS_SAVED}, list(zip(entries, outcomes, strict=True))
+    placed = {entry.name for entry, outcome in tried if isinstance(outcome, Trial)}
+    for entry, outcome in tried:
+        if isinstance(outcome, Failure) and entry.name not in known | placed:
+            raise outcome.error

@@ -12,6 +12,7 @@ from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes, format_bytes_up, format_seconds
 from simulator.placement.placement import JSON_VERSION
 from simulator.studies.trial import NOISE, Failure, Trial, study_warnings
+from strategies.partitioners import Auto, MinSize, Partitioner, Whole
 
 _TIE = 0.01
 _MEASURED_KEYS = ("tasks", "imbalance", "timing", "weights_sum", "scale", "assumptions", "warnings")
@@ -65,8 +66,8 @@ class Comparison(Displayed):
         if row is None:
             nearest = self._shown
             return (
-                f"Nothing fits: {nearest.label} needs the least, "
-                f"{format_bytes_up(nearest.needed_bytes)} on its fullest ps. "
+                f"Nothing fits: the nearest, {nearest.label}, is "
+                f"{format_bytes_up(nearest.excess_bytes)} over on its fullest ps. "
                 "Add memory, or find how many ps would do with `placesim size`."
             )
         if row is current:
@@ -85,7 +86,7 @@ class Comparison(Displayed):
         return None
 
     def _why_keep(self, row: Trial) -> str:
-        if row.ps and all(variable.devices for variable in self.scenario.model.variables):
+        if row.ps and all(each.is_pinned for each in self.rows):
             return "every variable is pinned, so no strategy can move one"
         gain = "is predicted to be faster" if row.predicted else "lowers the busiest ps's traffic"
         others = "nothing else" if all(each.fits for each in self.rows) else "nothing that fits"
@@ -93,7 +94,7 @@ class Comparison(Displayed):
 
     @property
     def _shown(self) -> Trial:
-        return self.recommended or min(self.rows, key=lambda row: row.needed_bytes)
+        return self.recommended or min(self.rows, key=lambda row: row.excess_bytes)
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -130,17 +131,23 @@ class Comparison(Displayed):
         return f"<Comparison of {len(self.rows)} placements. {self.recommendation}>"
 
 
+def partitioner_of(scenario: Scenario, strategy_name: str) -> Partitioner:
+    """The config's, or else the one that this strategy gets by default."""
+    return scenario.placement.partitioner or (Auto() if strategy_name == "balanced" else Whole())
+
+
 def _over_grpc_limit(row: Trial) -> bool:
     return any(warning.code == "grpc_limit" for warning in row.placement.warnings)
 
 
 def _setting(row: Trial) -> str:
     """A row as the user would write it in the config."""
-    partitioner = row.placement.scenario.placement.partitioner
-    spelled = partitioner.name if partitioner else "none"
-    if spelled == "min_size":
-        spelled = f"{{name: min_size, max_shards: {row.ps}}}"
-    return f"{row.placement.strategy} with `partitioner: {spelled}`"
+    strategy = row.placement.strategy
+    partitioner = partitioner_of(row.placement.scenario, strategy)
+    spelled = partitioner.name
+    if isinstance(partitioner, MinSize):
+        spelled = f"{{name: min_size, max_shards: {partitioner.max_shards}}}"
+    return f"{strategy} with `partitioner: {spelled}`"
 
 
 def _gain(row: Trial, current: Trial) -> str:

@@ -6,6 +6,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
+from simulator.cluster.cluster import Cluster
+from simulator.cluster.device import DeviceSpec
+from simulator.cluster.hardware import Hardware
 from simulator.config.scenario import Scenario
 from simulator.parsing.errors import InputError, quoted
 from simulator.parsing.limits import check_limit
@@ -15,11 +18,19 @@ from simulator.placement.demand import Demands
 from simulator.placement.shards import make_shards
 from simulator.studies.counts import MAX_SIZES, Counts, checked_counts
 from simulator.studies.sizing import Sizing
-from simulator.studies.trial import Progress, attempt, counted, has_link_rates, sort_out
+from simulator.studies.trial import (
+    ADD_A_LINK_RATE,
+    Progress,
+    attempt,
+    counted,
+    has_link_rates,
+    sort_out,
+)
 from strategies import Strategy
 
 _USUAL_MOST_PS = 16
 _MOST_DEFAULT_PS = 1024
+_WEAKEST = {"network_bytes_per_s": min, "latency_s": max, "memory_bytes": min, "cores": min}
 
 
 def size(
@@ -45,7 +56,9 @@ def size(
         for num_workers in worker_counts
         for num_ps in ps_counts
     }
-    predicts = has_link_rates(scenario)
+    predicts = has_link_rates(_resized(scenario, ps_counts[-1], worker_counts[-1]))
+    if target_step_s and not predicts:
+        raise InputError(f"A target step time needs every task's link rate. {ADD_A_LINK_RATE}")
     outcomes = [
         attempt(label, _resized(scenario, *sizes[label]), strategy, predicts=predicts)
         for label in counted(sizes, progress, "Placing")
@@ -69,8 +82,25 @@ def _resized(scenario: Scenario, num_ps: int, num_workers: int) -> Scenario:
             f"{others} tasks train outside the worker job, so there cannot be "
             f"{format_count(num_workers, 'worker')}. Ask for {others} or more."
         )
-    cluster = scenario.cluster.resized("ps", num_ps).resized("worker", num_workers - others)
-    return replace(scenario, cluster=cluster)
+    cluster = _with_count(scenario.cluster, "ps", num_ps)
+    return replace(scenario, cluster=_with_count(cluster, "worker", num_workers - others))
+
+
+def _with_count(cluster: Cluster, job: str, count: int) -> Cluster:
+    """Hardware declared for each task, but not for the job, passes to new tasks at its weakest."""
+    declared = [task.hardware for task in cluster.job(job)]
+    weakest = {
+        field: pick(values)
+        for field, pick in _WEAKEST.items()
+        if (values := [getattr(each, field) for each in declared]) and None not in values
+    }
+    resized = cluster.resized(job, count)
+    rules = [
+        (DeviceSpec(job=job, task=task.index), Hardware(**weakest).overlaid(task.hardware))
+        for task in resized.job(job)[len(declared) :]
+        if any(getattr(task.hardware, field) is None for field in weakest)
+    ]
+    return replace(resized, hardware=(*resized.hardware, *rules))
 
 
 def _default_ps_counts(scenario: Scenario) -> list[int]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from simulator.config.scenario import Scenario
+from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.display import Displayed
 from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes_up, format_seconds
@@ -18,8 +18,11 @@ from simulator.studies.trial import NOISE, Failure, Trial, study_warnings
 _ASSUMPTIONS = (
     "Memory is weights, slots and one gradient from each worker, with no headroom: add room for "
     "TensorFlow itself, its receive buffers and checkpoints.",
-    "A task that the config lacks gets its job's hardware, and a host of its own.",
+    "A task that the config lacks gets a host of its own, and its job's hardware, or else that of "
+    "the job's weakest task.",
 )
+_HOT = 1.5
+"""A ps with this many times its even share is a fault of the placement, not of the cluster."""
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,22 @@ class Sizing(Displayed):
 
     @property
     def knee(self) -> Trial | None:
-        """The best row, unless it has the most ps tried, so that more might still help."""
-        return self.best if any(each.knee is self.best for each in self.series) else None
+        """The best row, unless more ps might still help; or, of one ps count, more workers."""
+        levels_off = self.best and list(self._levels_off(self.best).values())
+        return self.best if levels_off and levels_off[0] else None
+
+    def _levels_off(self, row: Trial) -> dict[str, bool]:
+        """For each count that was swept, whether the gain from raising it was seen to end."""
+        lines = {
+            "ps": [each for each in self.rows if each.workers == row.workers],
+            "workers": [each for each in self.rows if each.ps == row.ps],
+        }
+        return {axis: _knee(line) is not None for axis, line in lines.items() if len(line) > 1}
 
     @property
     def recommended(self) -> Trial | None:
         """The smallest cluster that meets the target; without a target, the best row."""
-        if self.target_step_s is None or not self.rows[0].predicted:
+        if self.target_step_s is None:
             return self.best
         return _smallest(each.on_target for each in self.series if each.on_target)
 
@@ -101,23 +113,25 @@ class Sizing(Displayed):
         if not self.fits:
             nearest = self._shown
             return (
-                f"No size fits: the nearest, {nearest.label}, needs "
-                f"{format_bytes_up(nearest.needed_bytes)} on its fullest ps. "
+                f"No size fits: the nearest, {nearest.label}, is "
+                f"{format_bytes_up(nearest.excess_bytes)} over on its fullest ps. "
                 f"Add memory or ps{_or_balanced(nearest)}."
             )
         if (row := self.recommended) is None:
             return self._target_missed()
         step = f"a predicted step of {format_seconds(row.step_s)}, and " if row.step_s else ""
         memory = f"{format_bytes_up(row.needed_bytes)} for each ps before headroom"
-        return f"Use {row.label}: {step}{memory}. {self._why(row)}"
+        return f"Use {row.label}: {step}{memory}. {self._why(row)}".rstrip()
 
     def _why(self, row: Trial) -> str:
-        if self.target_step_s and row.predicted:
+        if self.target_step_s:
             return f"It is the smallest tried that meets {format_seconds(self.target_step_s)}."
-        if row is not self.knee:
-            return "That is the most ps tried, and more may help."
+        levels_off = self._levels_off(row)
+        if rising := [axis for axis, is_level in levels_off.items() if not is_level]:
+            return f"More {' or '.join(rising)} may still help."
+        sizes = "size tried" if all(each.fits for each in self.rows) else "size that fits"
         gain = "gains" if row.predicted else "lowers the busiest ps's traffic by"
-        return f"No larger size tried {gain} more than {NOISE:.0%}."
+        return f"No larger {sizes} {gain} more than {NOISE:.0%}." if levels_off else ""
 
     def _target_missed(self) -> str:
         assert self.target_step_s
@@ -134,7 +148,7 @@ class Sizing(Displayed):
 
     @property
     def _shown(self) -> Trial:
-        return self.recommended or self.best or min(self.rows, key=lambda row: row.needed_bytes)
+        return self.recommended or self.best or min(self.rows, key=lambda row: row.excess_bytes)
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -142,7 +156,21 @@ class Sizing(Displayed):
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        return study_warnings(self._shown, self.failures)
+        return (*self._hot_at_larger_sizes(), *study_warnings(self._shown, self.failures))
+
+    def _hot_at_larger_sizes(self) -> Iterator[Notice]:
+        """A knee that the placement causes must not pass for one that the hardware does."""
+        shown = self._shown
+        larger = [row for row in self.rows if row.workers == shown.workers and row.ps > shown.ps]
+        row = max(filter(_is_held_back, larger), key=lambda row: row.cost, default=None)
+        if row and (row.is_pinned or row.placement.strategy != "balanced"):
+            is_config = row.is_pinned and row.placement.strategy != AS_SAVED
+            yield Notice(
+                "placement_limits_size",
+                f"It is the placement that holds back larger sizes: of {row.ps:,} ps, the busiest "
+                f"carries {row.placement.imbalance['traffic']:.2f} times its even share. "
+                + ("Remove the pins." if is_config else "Try `--strategy balanced`."),
+            )
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `placesim size`. Rows are referred to by their index in `results`."""
@@ -157,6 +185,7 @@ class Sizing(Displayed):
                 {"workers": each.workers} | self._indices(each, "smallest_fit", "knee", "on_target")
                 for each in self.series
             ],
+            "worker_knees": [self.rows.index(row) for row in self.worker_knees],
             "target_step_s": self.target_step_s,
             "recommendation": self.recommendation,
             "failures": [failure.to_dict() for failure in self.failures],
@@ -187,11 +216,17 @@ def _smallest_near_best(rows: list[Trial]) -> Trial | None:
     return _smallest(row for row in rows if cost_of_a_worker_step(row) <= least * (1 + NOISE))
 
 
-def _knee(rows: tuple[Trial, ...]) -> Trial | None:
+def _knee(rows: Iterable[Trial]) -> Trial | None:
     """Of rows that grow in one count. A knee needs a larger size that fits, and gains little."""
     fitting = [row for row in rows if row.fits]
     enough = _smallest_near_best(fitting)
     return None if not fitting or enough is fitting[-1] else enough
+
+
+def _is_held_back(row: Trial) -> bool:
+    if row.predicted and not str(row.predicted.timing.bottleneck.device).startswith("/job:ps/"):
+        return False
+    return row.placement.imbalance["traffic"] > _HOT
 
 
 def _or_balanced(row: Trial) -> str:

@@ -16,10 +16,11 @@ from strategies import Strategy
 NOISE = 0.05
 """A smaller gain is not worth acting on: two runs of one real job can differ by as much."""
 
+ADD_A_LINK_RATE = "Add `--set hardware.default.network=10Gbit/s`, with your own rate."
 _NO_LINK_RATE = Notice(
     "no_link_rate",
     "A link rate is not declared, so no step time is predicted, and rows are ranked by the "
-    "busiest ps's traffic. Add `--set hardware.default.network=10Gbit/s`, with your own rate.",
+    f"busiest ps's traffic. {ADD_A_LINK_RATE}",
 )
 
 Progress = Callable[[str], None]
@@ -56,6 +57,17 @@ class Trial:
     def needed_bytes(self) -> int:
         """On the fullest ps: weights, slots, and a gradient in flight from each worker."""
         return max(load.needed_bytes for load in self.placement.ps_loads or self.placement.loads)
+
+    @property
+    def excess_bytes(self) -> int:
+        """On the task that is furthest over its memory."""
+        return max(load.excess_bytes for load in self.placement.loads)
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether pins, and colocation with what is pinned, left the strategy no choice."""
+        constraints = self.placement.constraints
+        return all(constraints[each.leaders[0]].pin for each in constraints)
 
     @property
     def traffic_bytes(self) -> int:

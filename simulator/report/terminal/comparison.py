@@ -10,6 +10,7 @@ from simulator.parsing.units import format_bytes, format_seconds
 from simulator.report.terminal import pieces
 from simulator.report.text import scenario_summary
 from simulator.studies.comparison import Comparison
+from simulator.studies.measuring import scale_of
 from simulator.studies.trial import Trial
 
 
@@ -73,7 +74,7 @@ def _legend(comparison: Comparison) -> Text:
     if rows[0].predicted:
         notes.append("Step and speed-up are predicted for the declared hardware.")
     if run := next((row.measured for row in rows if row.measured), None):
-        scale = run.details.entries()["scale"]
+        scale = scale_of(run)
         shrunk = f", at {scale:.3g} of the model's size" if scale < 1 else ""
-        notes.append(f"On Ray is the step measured on Ray's machines{shrunk}.")
+        notes.append(f"On Ray is the step measured here, where no declared link applies{shrunk}.")
     return Text("\n".join(notes), "dim")

@@ -10,18 +10,26 @@ from simulator.parsing.units import format_bytes, format_bytes_up, format_second
 from simulator.report.terminal import pieces
 from simulator.report.text import model_summary
 from simulator.studies.sizing import Series, Sizing
-from simulator.studies.trial import Trial
+from simulator.studies.trial import NOISE, Trial
 
 
 def render(sizing: Sizing) -> RenderableType:
     title = f"{model_summary(sizing.scenario)}, placed by {sizing.rows[0].placement.strategy}"
-    legend = "Memory is what to request for each ps; traffic is the busiest ps's in a step."
     return pieces.sections(
         pieces.plain(title, "bold"),
-        pieces.lines(_table(sizing), Text(legend, "dim")),
+        pieces.lines(_table(sizing), _legend(sizing)),
         pieces.plain(sizing.recommendation, "bold"),
         pieces.assumption_list(sizing.assumptions),
     )
+
+
+def _legend(sizing: Sizing) -> Text:
+    notes = ["Memory is what to request for each ps; traffic is the busiest ps's in a step."]
+    if any(series.knee for series in sizing.series):
+        notes.append(f"Past a knee, more ps gain less than {NOISE:.0%}.")
+    if sizing.worker_knees:
+        notes.append(f"Past a worker knee, more workers gain less than {NOISE:.0%}.")
+    return Text("\n".join(notes), "dim")
 
 
 def _table(sizing: Sizing) -> Table:
@@ -30,7 +38,7 @@ def _table(sizing: Sizing) -> Table:
     for column in grid.columns[:-1]:
         column.no_wrap = True
     for series in sizing.series:
-        if series is not sizing.series[0]:
+        if series is not sizing.series[0] and len(series.rows) > 1:
             grid.add_row()
         for row in series.rows:
             is_chosen = row is sizing.recommended
@@ -53,20 +61,21 @@ def _cells(row: Trial) -> dict[str, str]:
     if row.predicted:
         timing = row.predicted.timing
         cells["step"] = format_seconds(timing.step_s)
-        if timing.examples_per_s:
-            cells["examples/s"] = f"{timing.examples_per_s:,.0f}"
-        else:
-            cells["worker-steps/s"] = f"{timing.worker_steps_per_s:,.2f}"
+        rate = timing.examples_per_s or timing.worker_steps_per_s
+        heading = "examples/s" if timing.examples_per_s else "worker-steps/s"
+        cells[heading] = f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
     return cells
 
 
 def _notes(sizing: Sizing, series: Series, row: Trial) -> str:
     has_memory = any(load.task.hardware.memory_bytes for load in row.placement.ps_loads)
+    smallest_fit = series.smallest_fit if len(series.rows) > 1 else sizing.smallest_fit
     notes = {
         "does not fit": not row.fits,
-        "smallest fit": row is series.smallest_fit and has_memory,
+        "smallest fit": row is smallest_fit and has_memory,
         "meets target": row is series.on_target,
         "knee": row is series.knee,
+        "worker knee": row in sizing.worker_knees,
         "current": row is sizing.current,
     }
     return ", ".join(note for note, applies in notes.items() if applies)
