@@ -19,7 +19,7 @@ _WINDOWS = {
 
 
 def read_records(folder: str) -> list[Json]:
-    """Those of `runs`, `held_out` or `cubic` that were measured on rate-limited links."""
+    """Those of `runs`, `extra`, `held_out` or `cubic` that were measured on rate-limited links."""
     paths = sorted(Path(__file__).with_name(folder).glob("*.json"))
     records = [json.loads(path.read_text()) for path in paths]
     return [record for record in records if record["scenario"]["ps"][0]["mbit"]]

@@ -9,6 +9,7 @@ import numpy as np
 from simulator.cluster.cluster import Task
 from simulator.cluster.transport import GRPC, IDEAL
 from simulator.engines.flow.layout import DEFAULT_CORES, Layout
+from simulator.engines.step import Step
 from simulator.parsing.units import format_bytes, format_rate
 
 _FASTEST_CHECKED_BYTES_PER_S = 1e9 / 8
@@ -24,7 +25,21 @@ def assumptions(layout: Layout) -> Iterator[str]:
     uses_cpu = step.transport.service_s(requests=1, wire_bytes=1, updated_bytes=1) > 0
     if uses_cpu and (lacking := [task for task in layout.tasks if task.hardware.cores is None]):
         yield f"No `cores` are declared{_for_whom(layout, lacking)}: {DEFAULT_CORES} a task."
+    if _stays_in_step(step):
+        yield (
+            "Equal workers stay in step, since nothing here is random. Real async workers drift "
+            "apart, and may be faster for it: set `workload.jitter`, or use `transport: grpc`."
+        )
     yield from _transport(layout)
+
+
+def _stays_in_step(step: Step) -> bool:
+    workload = step.workload
+    is_random = step.transport.unfairness or (workload.jitter and workload.compute_s)
+    kinds = {
+        (worker.slowdown, step.cluster.link_bytes_per_s.get(worker.host)) for worker in step.workers
+    }
+    return workload.mode == "async" and not is_random and len(kinds) < len(step.workers)
 
 
 def _for_whom(layout: Layout, tasks: Sequence[Task]) -> str:

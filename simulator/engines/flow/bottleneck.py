@@ -99,7 +99,9 @@ def _compute(step: Step, pace_s: float, mean_s: float, step_s: float) -> Notice:
     if pace_s > _STRAGGLING * mean_s:
         message = f"Jitter limits it: all wait for the longest compute, which takes {share}."
         return Notice("straggler", message)
-    return Notice("compute", f"Compute limits it, and takes {share}. More ps would gain little.")
+    return Notice(
+        "compute", f"Compute limits it, and takes {share}. More ps can cut only the rest."
+    )
 
 
 def _link(step: Step, task: Task, busy: Utilisation) -> Bottleneck:
@@ -111,9 +113,10 @@ def _link(step: Step, task: Task, busy: Utilisation) -> Bottleneck:
         return len(step.workers) - trainers if is_here else trainers
 
     causes = _causes(step.tensors, lambda tensor: crossings(tensor) * tensor.shard.traffic_bytes)
+    in_turn = step.workload.mode == "sync" and not (task.job == "ps" and trainers)
     message = (
-        f"The link of {task.label} limits it: it sends {busy.send:.0%} of the time "
-        f"and receives {busy.receive:.0%}."
+        f"The link of {task.label} limits it: it sends for {busy.send:.0%} of the time and"
+        f"{', in turn,' if in_turn else ''} receives for {busy.receive:.0%}."
     )
     return _blaming("ps_link" if task.job == "ps" else "worker_link", message, task, causes)
 

@@ -161,6 +161,7 @@ def _links(step: Step, hosts: Sequence[str], crossing: Table) -> Table:
         capacity=np.repeat(capacity, 2),
         duplex_ratio=[step.transport.duplex_ratio, math.inf] * len(hosts),
         full_level=math.inf,
+        ack_level=math.inf,
         level=math.inf,
         first=np.cumsum(most_flows) - most_flows,
     )

@@ -66,7 +66,8 @@ def _compile() -> Callable[[Network, Job, float, float, int], bool]:
         if net.clock[0].visits == 0:
             schedule_all(net, job, 0.0)
         while net.timers[1].due_s < math.inf and net.clock[0].visits < until_visits:
-            _handle_events(net, job, net.timers[1].due_s * _SAME_INSTANT + tick_s)
+            crowding = net.clock[0].flowing / len(net.flows)
+            _handle_events(net, job, net.timers[1].due_s * _SAME_INSTANT + tick_s * crowding)
             share_links(net)
         return bool(net.timers[1].due_s == math.inf)
 
@@ -79,6 +80,7 @@ def _compile() -> Callable[[Network, Job, float, float, int], bool]:
 advance = _compile()
 """Run until the job ends (True) or the count of flows and events visited reaches `until_visits`.
 
-Events within `tick_s` of each other keep their own times, but links are shared out anew only once
-for all of them. A tick of zero is exact.
+Events within a tick of each other keep their own times, but links are shared out anew only once
+for all of them. A tick is `tick_s` times the share of flows that are active, since fewer flows are
+faster, and cheaper to follow. A tick of zero is exact.
 """

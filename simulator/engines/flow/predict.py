@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal
 
@@ -12,7 +12,7 @@ from simulator.engines.flow.assumptions import assumptions
 from simulator.engines.flow.bottleneck import find_bottleneck, utilisation
 from simulator.engines.flow.layout import lay_out
 from simulator.engines.flow.prediction import Prediction
-from simulator.engines.flow.sampling import Sample, sample
+from simulator.engines.flow.sampling import sample
 from simulator.engines.flow.trajectory import Trajectory
 from simulator.engines.result import Phases, Result, Span, Timing
 from simulator.engines.step import Step, describe_step
@@ -49,7 +49,7 @@ def predict(placement: Placement) -> Result:
     details = Prediction(
         utilisation=busy,
         causes=bottleneck.causes,
-        worker_steps_per_s_range=_range(sampled, rates.sum(axis=1).tolist(), rate),
+        worker_steps_per_s_range=_range(sampled.chance_rates, rate),
         speedup_over_one_machine=rate * workload.compute_s or None,
         is_approximate=bool(sampled.approximations),
     )
@@ -58,9 +58,8 @@ def predict(placement: Placement) -> Result:
     return Result("predict", placement, timing, details, tuple(_spans(step, typical)), notes)
 
 
-def _range(sampled: Sample, rates: list[float], mean: float) -> tuple[float, float]:
-    every = rates + [run.steps_per_s.sum() for run in sampled.other_trials]
-    low, high = np.quantile(every, [0.05, 0.95]).tolist()
+def _range(rates: Sequence[float], mean: float) -> tuple[float, float]:
+    low, high = np.quantile(rates, [0.05, 0.95]).tolist()
     return min(low, mean), max(high, mean)
 
 

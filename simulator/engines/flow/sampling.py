@@ -21,15 +21,17 @@ _FEWEST_STEPS = 3
 _MOST_EXACT_VISITS = 2e8
 _VISITS_FOR_ALL_DRAWS = 4e7
 _MOST_DRAWS = {"sync": 8, "async": 48}
-_TICKS_A_TRANSFER = 200
+_FEWEST_DRAWS_FOR_A_RANGE = 5
+_MESSAGE_TICKS = 8e7
+_FEWEST_TICKS, _MOST_TICKS = 25, 400
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
     runs: tuple[Trajectory, ...]
     """With the config's seeded compute times. The figures are their mean."""
-    other_trials: tuple[Trajectory, ...]
-    """With other draws of the jitter. They only widen the range."""
+    chance_rates: tuple[float, ...]
+    """The worker-steps a second of these and other runs, in which all that is random differs."""
     approximations: tuple[str, ...]
 
 
@@ -41,14 +43,23 @@ def sample(layout: Layout) -> Sample:
             "A step takes no time, since nothing crosses a link and there is no compute. "
             "Set `workload.compute`, or give the ps hosts of their own."
         )
-    is_async = step.workload.mode == "async"
     affordable = min(int(_VISITS_FOR_ALL_DRAWS / first.visits), _MOST_DRAWS[step.workload.mode])
-    draws = range(1, max(affordable, 2 if is_async else 1))
-    runs = [simulate(layout, plan, draw=n) for n in draws if _has_random_transfers(step)]
-    trials = [
-        simulate(layout, plan, draw=n, trial=n) for n in draws if step.workload.jitter and is_async
-    ]
-    return Sample((first, *runs), tuple(trials), _approximations(layout, plan))
+    draws = range(1, affordable)
+    runs = [first, *(simulate(layout, plan, draw=n) for n in draws if _has_random_transfers(step))]
+    rates = _chance_rates(layout, plan, runs, draws)
+    return Sample(tuple(runs), rates, _approximations(layout, plan))
+
+
+def _chance_rates(
+    layout: Layout, plan: Plan, runs: list[Trajectory], draws: range
+) -> tuple[float, ...]:
+    step = layout.step
+    if step.workload.jitter:
+        runs = [runs[0], *(simulate(layout, plan, draw=n, trial=n) for n in draws)]
+    # Where runs are too dear to repeat, their halves stand in for them.
+    is_random = step.workload.jitter or _has_random_transfers(step)
+    parts = 2 if is_random and len(runs) < _FEWEST_DRAWS_FOR_A_RANGE else 1
+    return tuple(rate for run in runs for rate in run.steps_per_s_by_part(parts).sum(axis=0))
 
 
 def _has_random_transfers(step: Step) -> bool:
@@ -71,7 +82,7 @@ def _first_run(layout: Layout) -> tuple[Plan, Trajectory]:
     try:
         return plan, simulate(layout, plan, most_visits=most_visits)
     except TooMuchWork:
-        plan = replace(plan, tick_s=tick_s(layout))
+        plan = replace(plan, tick_s=_tick_s(layout, plan))
         return plan, simulate(layout, plan)
 
 
@@ -85,18 +96,20 @@ def _steps_to_simulate(layout: Layout) -> Plan:
     return Plan(warmup, 1 if _repeats_exactly(step) else min(workload.steps, most - warmup))
 
 
-def tick_s(layout: Layout) -> float:
+def _tick_s(layout: Layout, plan: Plan) -> float:
     """A small part of the time that the best-connected worker's busiest link needs for a step."""
     busy_s = layout.link_busy_s(np.ones(len(layout.workers)))
     by_flow_s = np.maximum(busy_s[layout.flows["tx"]], busy_s[layout.flows["rx"]])
-    return float(by_flow_s.reshape(len(layout.workers), -1).max(axis=1).min() / _TICKS_A_TRANSFER)
+    transfer_s = by_flow_s.reshape(len(layout.workers), -1).max(axis=1).min()
+    ticks = _MESSAGE_TICKS / (layout.messages.size * (plan.warmup + plan.steps))
+    return float(transfer_s / np.clip(ticks, _FEWEST_TICKS, _MOST_TICKS))
 
 
 def _approximations(layout: Layout, plan: Plan) -> tuple[str, ...]:
     step, simulated, notes = layout.step, plan.warmup + plan.steps, []
     if plan.tick_s:
         notes.append(
-            f"links were shared out anew at most every {format_seconds(plan.tick_s)}, "
+            f"links were shared out anew after up to {format_seconds(plan.tick_s)}, "
             "not at every event"
         )
     if simulated < step.total_steps and not _repeats_exactly(step):

@@ -14,6 +14,7 @@ from simulator.engines.flow.timers import due_s, set_timer
 
 NO_LINK = -1
 _ROUNDING = 1e-11
+_MOST_ROUNDS = 1000
 
 
 @compiled
@@ -23,6 +24,7 @@ def start_flow(net: Network, index: int, size_bytes: float) -> None:
     flow.rate, flow.left_bytes, flow.finish_s = 0.0, size_bytes, math.inf
     flow.tx_place = _join(net, flow.tx, index, flow.rx)
     flow.rx_place = _join(net, flow.rx, index, flow.tx)
+    net.clock[0].flowing += 1
 
 
 @compiled
@@ -37,6 +39,7 @@ def extend_flow(net: Network, index: int, size_bytes: float) -> None:
 def stop_flow(net: Network, index: int) -> None:
     flow = net.flows[index]
     flow.finish_s = math.inf
+    net.clock[0].flowing -= 1
     net.flows[_leave(net, flow.tx, flow.tx_place, flow.rate)].tx_place = flow.tx_place
     net.flows[_leave(net, flow.rx, flow.rx_place, flow.rate)].rx_place = flow.rx_place
 
@@ -44,17 +47,18 @@ def stop_flow(net: Network, index: int) -> None:
 @compiled
 def share_links(net: Network) -> None:
     """Bring every rate up to date, from the clock's present time on."""
-    clock = net.clock[0]
+    clock, turns_left = net.clock[0], _MOST_ROUNDS * len(net.links)
     while clock.first_stale != NO_LINK:
         index = clock.first_stale
         link = net.links[index]
         clock.first_stale, link.stale = link.next_stale, False
         link.full_level = _filling_level(net, index)
-        link.level = _allowed_level(net, index)
+        link.level = min(link.full_level, link.ack_level)
         _set_rates(net, index)
-        was, due = net.links[index ^ 1].level, _allowed_level(net, index ^ 1)
-        if not was * (1 - _ROUNDING) <= due <= was * (1 + _ROUNDING):
-            _mark_stale(net, index ^ 1)
+        # Max-min sharing always settles. With its directions coupled, that is not proved.
+        turns_left -= 1
+        if turns_left > 0:
+            _limit_opposite(net, index)
         clock.visits += link.active + 4
 
 
@@ -62,7 +66,8 @@ def share_links(net: Network) -> None:
 def _join(net: Network, index: int, flow: int, peer: int) -> int:
     link = net.links[index]
     place: int = link.first + link.active
-    net.members[place].flow, net.members[place].peer = flow, peer
+    member = net.members[place]
+    member.flow, member.peer, member.weight = flow, peer, net.flows[flow].weight
     link.active += 1
     _mark_stale(net, index)
     return place
@@ -74,8 +79,8 @@ def _leave(net: Network, index: int, place: int, rate: float) -> int:
     link = net.links[index]
     link.active -= 1
     link.load -= rate
-    last = net.members[link.first + link.active]
-    net.members[place].flow, net.members[place].peer = last.flow, last.peer
+    member, last = net.members[place], net.members[link.first + link.active]
+    member.flow, member.peer, member.weight = last.flow, last.peer, last.weight
     if link.level < math.inf:
         _mark_stale(net, index)
     moved: int = last.flow
@@ -96,25 +101,25 @@ def _mark_stale(net: Network, index: int) -> None:
 
 
 @compiled
-def _allowed_level(net: Network, index: int) -> float:
-    """Senders that compete for the opposite direction build a queue, which delays acknowledgements."""
+def _limit_opposite(net: Network, index: int) -> None:
+    """Senders that compete build a queue, which delays the other direction's acknowledgements."""
     link, opposite = net.links[index], net.links[index ^ 1]
-    level: float = link.full_level
-    if opposite.active > 1:
-        level = min(level, link.duplex_ratio * opposite.full_level)
-    return level
+    opposite.ack_level = opposite.duplex_ratio * link.full_level if link.active > 1 else math.inf
+    level = min(opposite.full_level, opposite.ack_level)
+    if not opposite.level * (1 - _ROUNDING) <= level <= opposite.level * (1 + _ROUNDING):
+        _mark_stale(net, index ^ 1)
 
 
 @compiled
 def _filling_level(net: Network, index: int) -> float:
-    """Newton's method from the last level. Load is piecewise linear in it, so one pass often does."""
+    """Newton's method from the last level. Load is piecewise linear, so one pass often does."""
     link = net.links[index]
     level: float = link.full_level
     while True:
         own_weight, foreign_load, below, above = 0.0, 0.0, 0.0, math.inf
         for place in range(link.first, link.first + link.active):
             member = net.members[place]
-            weight, limit = net.flows[member.flow].weight, net.links[member.peer].level
+            weight, limit = member.weight, net.links[member.peer].level
             if limit < level:
                 foreign_load += weight * limit
                 below = max(below, limit)

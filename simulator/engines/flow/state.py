@@ -41,17 +41,20 @@ TIMER = _record(floats="due_s", ints="owner")
 """A node of the tournament tree in `timers`."""
 
 LINK = _record(
-    floats="capacity duplex_ratio full_level level load", ints="first active stale next_stale"
+    floats="capacity duplex_ratio full_level ack_level level load",
+    ints="first active stale next_stale",
 )
 """One direction of a host's link; host h sends on link 2h and receives on 2h + 1.
 
-Rates are payload bytes a second. `level` is the rate that a flow of weight 1 may take, and
-`full_level` the one that would fill the link: infinite while it has room. Its flows are
-`members[first : first + active]`. Links whose level is stale form a queue, through `next_stale`.
+Rates are payload bytes a second. `level` is the rate that a flow of weight 1 may take: the lower of
+`full_level`, which would fill the link, and `ack_level`, which the opposite direction allows. Each
+is infinite while there is room. The link's flows are `members[first : first + active]`. Links whose
+level is stale form a queue, through `next_stale`.
 """
 
-MEMBER = _record(ints="flow peer")
-"""A flow as one of its links lists it, with the link at its other end."""
+MEMBER = _record(floats="weight", ints="flow peer")
+"""A flow as one of its links lists it, with the link at its other end. The weight is a copy, so
+that finding a link's level reads memory in order."""
 
 FLOW = _record(floats="weight rate left_bytes since_s finish_s", ints="tx rx tx_place rx_place")
 """The wire under the stream of the same index. It had `left_bytes` to go at `since_s`."""
@@ -78,7 +81,9 @@ in a sync step also `last_update_s`.
 CPU = _record(floats="cores free_s")
 WORKER = _record(floats="request_s forward_end_s", ints="cpu first end step pulls_left pushes_left")
 MARKS = _record(floats="compute_s start_s pull_end_s compute_end_s push_end_s")
-CLOCK = _record(floats="now_s barrier_s visits delivered", ints="first_stale last_stale at_barrier")
+CLOCK = _record(
+    floats="now_s barrier_s visits delivered", ints="flowing first_stale last_stale at_barrier"
+)
 
 
 class Network(NamedTuple):

@@ -53,14 +53,19 @@ class Trajectory:
 
     @property
     def steps_per_s(self) -> Floats:
-        """Each worker's rate while all are warm and active. A step cut by an edge counts in part."""
+        """Each worker's rate while all are warm and active."""
+        rates: Floats = self.steps_per_s_by_part(1)[:, 0]
+        return rates
+
+    def steps_per_s_by_part(self, parts: int) -> Floats:
+        """By worker, then equal part of that time. A step cut by an edge counts in part."""
         edges_s = np.concatenate([self.times_s[:, :1, 0], self.times_s[:, :, -1]], axis=1)
         opens_s, closes_s = edges_s[:, self.warmup].max(), edges_s[:, -1].min()
         if closes_s <= opens_s:  # one worker had finished before another was warm
             opens_s = 0.0
-        steps = np.arange(edges_s.shape[1])
-        done = np.array([np.interp([opens_s, closes_s], each, steps) for each in edges_s])
-        rates: Floats = (done[:, 1] - done[:, 0]) / (closes_s - opens_s)
+        steps, cuts_s = np.arange(edges_s.shape[1]), np.linspace(opens_s, closes_s, parts + 1)
+        done = np.array([np.interp(cuts_s, each, steps) for each in edges_s])
+        rates: Floats = np.diff(done) / np.diff(cuts_s)
         return rates
 
     def total_s(self, total_steps: int) -> float:
