@@ -41,6 +41,7 @@ _SETTINGS = {
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
     "RAY_event_stats": "0",
+    "RAY_worker_niceness": "0",  # or whatever else runs on the machine is served before the actors
     "RAY_free_objects_period_milliseconds": "0",  # or each message lands on fresh, slow pages
     "RAY_max_direct_call_object_size": str(INLINE_BYTES),
     "OMP_NUM_THREADS": "1",

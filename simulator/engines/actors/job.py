@@ -11,6 +11,7 @@ from typing import Any
 
 from simulator.engines.actors.initial import array_dtype
 from simulator.engines.actors.layout import Training
+from simulator.engines.actors.links import Server
 from simulator.engines.actors.meter import Tally, add_up
 from simulator.engines.actors.packing import pack_model, region_of
 from simulator.engines.actors.regions import assemble
@@ -82,7 +83,7 @@ class Job:
             )
             for task in worker.seat.tasks
         ]
-        servers = [server.actor for server in self._servers]
+        servers = [Server(server.actor, server.seat.node.id) for server in self._servers]
         return worker.actor.load.remote(
             roles, self._model, self._training, servers, self._server_of_device
         )

@@ -5,12 +5,17 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 
 from simulator.engines.actors.layout import Bundle
-from simulator.engines.actors.messages import Parcel, Reply, Request, Weights
+from simulator.engines.actors.messages import INLINE_BYTES, Parcel, Push, Reply, Request, Weights
+
+
+class Server(NamedTuple):
+    actor: Any
+    node_id: str
 
 
 class Links:
@@ -18,7 +23,7 @@ class Links:
         self,
         client: int,
         bundles: Sequence[Bundle],
-        servers: Sequence[Any],
+        servers: Sequence[Server],
         server_of_device: Mapping[str, int],
     ) -> None:
         self._client = client
@@ -27,7 +32,7 @@ class Links:
         self._outgoing: defaultdict[tuple[int, int], list[Request]] = defaultdict(list)
         self._owed: Counter[int] = Counter()
         self._calls: dict[Any, int] = {}
-        ray.get([server.ping.remote() for server in servers])  # connect before the clock starts
+        ray.get([each.actor.ping.remote() for each in servers])  # connect before the clock starts
 
     def send(self, request: Request) -> None:
         """Queue a request until the next `receive`."""
@@ -48,15 +53,28 @@ class Links:
         return _with_snapshots(replies)
 
     def _flush(self) -> None:
-        for (server, _), requests in self._outgoing.items():
-            self._call(server, requests)
+        large: defaultdict[tuple[str, int], dict[int, list[Request]]] = defaultdict(dict)
+        for (server, stage), requests in self._outgoing.items():
+            self._owed[server] += len(requests)
+            if _pushed_bytes(requests) < INLINE_BYTES:
+                self._call(server, requests)
+            else:
+                large[self._servers[server].node_id, stage][server] = requests
         self._outgoing.clear()
+        # Ray spends about 2 ms of CPU on each stored object, so a node's servers share one.
+        for by_server in large.values():
+            message = ray.put([request for each in by_server.values() for request in each])
+            for server in by_server:
+                self._call(server, message)
         for server in set(+self._owed) - set(self._calls.values()):
             self._call(server, [])
 
-    def _call(self, server: int, requests: list[Request]) -> None:
-        self._owed[server] += len(requests)
-        self._calls[self._servers[server].exchange.remote(self._client, requests)] = server
+    def _call(self, server: int, requests: object) -> None:
+        self._calls[self._servers[server].actor.exchange.remote(self._client, requests)] = server
+
+
+def _pushed_bytes(requests: list[Request]) -> int:
+    return sum(each.gradients.moved_bytes for each in requests if isinstance(each, Push))
 
 
 def _with_snapshots(replies: list[Reply]) -> list[Reply]:

@@ -56,7 +56,7 @@ class ParameterServer:
         """Returns if the actor is alive."""
 
     def exchange(self, client: int, requests: Sequence[Request]) -> list[Reply]:
-        """Take a client's requests, and return the replies that are ready for it.
+        """Take those of a client's requests that are for this actor, and return what is ready.
 
         Under sync a reply may have to wait for other workers. Only a client's latest call waits
         and an earlier one returns nothing, so a thread for each client is enough for any number
@@ -65,7 +65,7 @@ class ParameterServer:
         with self._changed:
             self._calls[client] += 1
             call = self._calls[client]
-            self._take(client, requests)
+            self._take(client, [each for each in requests if each.bundle in self._stores])
             self._changed.notify_all()
             while call == self._calls[client]:
                 if self._replies[client] or not self._owed[client]:

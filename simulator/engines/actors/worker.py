@@ -6,10 +6,9 @@ import heapq
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from simulator.engines.actors.layout import Training
-from simulator.engines.actors.links import Links
+from simulator.engines.actors.links import Links, Server
 from simulator.engines.actors.meter import Meter, Tally
 from simulator.engines.actors.trainer import Model, Replies, Role, Trainer
 from simulator.kernels.blocks import Array
@@ -35,7 +34,7 @@ class Worker:
         roles: Sequence[Role],
         model: Model,
         training: Training,
-        servers: Sequence[Any],
+        servers: Sequence[Server],
         server_of_device: Mapping[str, int],
     ) -> None:
         self._meter = Meter(training.warmup)
