@@ -44,7 +44,9 @@ def _pinned_variables(placement: Placement) -> Iterator[Variable]:
         if shard.index:
             continue
         partitioner: Partitioner | None = None
-        if shard.split:
+        if shard.split and not shard.bytes:  # `fixed` refuses an empty axis
+            partitioner = shard.variable.partitioner or placement.scenario.placement.partitioner
+        elif shard.split:
             partitioner = Fixed(shard.count, shard.split.axis)
         elif shard.pull_bytes > GRPC_LIMIT_BYTES:
             partitioner = Whole()  # `auto` would split it, pinned or not

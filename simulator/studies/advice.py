@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from simulator.parsing.errors import InputError
 from simulator.placement.place import place
 from simulator.placement.placement import Placement
 from simulator.studies.comparison import Comparison
@@ -14,8 +15,11 @@ from strategies.partitioners import Auto
 def advice(placement: Placement) -> str:
     scenario = placement.scenario
     free_to_split = replace(scenario, placement=replace(scenario.placement, partitioner=Auto()))
-    current = _trial(placement.strategy, placement)
-    planned = _trial("balanced", place(free_to_split, "balanced"))
+    try:
+        current = _trial(placement.strategy, placement)
+        planned = _trial("balanced", place(free_to_split, "balanced"))
+    except InputError as error:
+        return f"No change can be weighed: {error.problems[0].message}"
     comparison = Comparison(scenario, (current, planned), current)
     if comparison.recommended is not current:
         return comparison.recommendation

@@ -83,6 +83,16 @@ def test_a_comparison_shows_the_strategies_and_both_loads(show):
     assert captions[2].startswith("Load under the best: ")
 
 
+def test_a_step_that_cannot_be_predicted_still_gets_its_page():
+    config = {
+        "cluster": {"ps": ["one:1"], "worker": ["one:2"]},
+        "hardware": {"default": {"network": "1 Gbit/s"}},
+        "transport": "ideal",
+        "model": "mobilenet_v2",
+    }
+    assert "No change can be weighed" in page(simulator.place(simulator.load(config)))
+
+
 def test_the_table_sorts_by_value_and_filters(show):
     browser = show(placed([var("w10", 300), var("w9", 10**6), var("bias", 250_000)]))
     headings = {each.text: each for each in browser.find_elements(By.CSS_SELECTOR, "#variables th")}
