@@ -14,9 +14,20 @@ from typing import NamedTuple
 
 import simulator
 from benchmarks.rig.records import measured_rate, read_records, to_config
+from simulator.cluster.transport import MOST_DUPLEX_RATIO
 
 TARGETS = {"sync": (0.03, 0.10), "async": (0.06, 0.20)}
 """The median and the worst error."""
+FOLDERS = {"runs": "BBR", "extra": "BBR", "held_out": "BBR, held out", "cubic": "CUBIC"}
+CHANGES = [
+    {"unfairness": 0},
+    {"unfairness": 0.3},
+    {"unfairness": 0.7},
+    {"burst": 0},
+    {"duplex_ratio": 1.6},
+    {"duplex_ratio": MOST_DUPLEX_RATIO},
+    {"name": "ideal"},
+]
 
 
 class Row(NamedTuple):
@@ -25,6 +36,8 @@ class Row(NamedTuple):
     mode: str
     measured: float
     predicted: float
+    in_range: list[bool]
+    """For each repeat, whether it lay in the predicted range."""
 
     @property
     def error(self) -> float:
@@ -36,8 +49,11 @@ def compare(folder: str, transport: object = "grpc") -> list[Row]:
     for record in read_records(folder):
         scenario = record["scenario"]
         placement = simulator.place(simulator.load(to_config(scenario) | {"transport": transport}))
-        rate = simulator.predict(placement).timing.worker_steps_per_s
-        rows.append(Row(folder, scenario["name"], scenario["mode"], measured_rate(record), rate))
+        result = simulator.predict(placement)
+        low, high = result.details.worker_steps_per_s_range
+        in_range = [low <= each["worker_steps_per_s"] <= high for each in record["results"]]
+        rates = measured_rate(record), result.timing.worker_steps_per_s
+        rows.append(Row(folder, scenario["name"], scenario["mode"], *rates, in_range))
     return rows
 
 
@@ -69,17 +85,17 @@ def plot(rows: list[Row], path: Path) -> None:
     y = alt.Y("predicted:Q", scale=scale, axis=axis, title="Predicted (worker-steps/s)")
     guides = [{"measured": e, "predicted": e * k, "k": k} for e in edges for k in (0.9, 1, 1.1)]
     lines = alt.Chart(alt.Data(values=guides)).mark_line(color="#999", strokeWidth=0.7, clip=True)
-    sets = {"runs": "BBR", "held_out": "BBR, held out", "cubic": "CUBIC"}
-    values = [row._asdict() | {"runs": sets[row.folder]} for row in rows]
-    colours = alt.Scale(domain=list(sets.values()), range=["#0072b2", "#d55e00", "#999999"])
+    values = [row._asdict() | {"runs": FOLDERS[row.folder]} for row in rows]
+    colours = alt.Scale(domain=sorted({*FOLDERS.values()}), range=["#0072b2", "#d55e00", "#999"])
     points = (
         alt.Chart(alt.Data(values=values))
         .mark_point(size=45)
         .encode(x, y, alt.Color("runs:N", scale=colours), alt.Shape("runs:N"))
     )
     panels = [
-        (lines.encode(x, y, detail="k:N") + points.transform_filter(alt.datum.mode == mode))
-        .properties(title=f"{mode} (lines: exact, and 10% either way)", width=320, height=320)
+        (
+            lines.encode(x, y, detail="k:N") + points.transform_filter(alt.datum.mode == mode)
+        ).properties(title=f"{mode} (lines: exact, and 10% either way)", width=320, height=320)
         for mode in TARGETS
     ]
     alt.hconcat(*panels).save(path, scale_factor=1.5)
@@ -89,17 +105,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot", type=Path, metavar="PNG", help="also draw the runs")
     path = parser.parse_args().plot
-    sets = {folder: compare(folder) for folder in ("runs", "held_out", "cubic")}
+    sets = {folder: compare(folder) for folder in FOLDERS}
     for folder, rows in sets.items():
         for row in rows:
             print(f"  {row.name:64}{row.measured:6.2f}{row.predicted:6.2f}{row.error:+8.1%}")
-        print(f"{folder} ({len(rows)}): {summary(rows)}\n")
-    print("On `runs`, with one effect taken away:")
-    for change in ({"unfairness": 0}, {"burst": 0}, {"duplex_ratio": 1e6}, {"name": "ideal"}):
+        print(f"{folder} ({len(rows)}): {summary(rows)}")
+        in_range = [each for row in rows if row.mode == "async" for each in row.in_range]
+        print(f"{sum(in_range)} of {len(in_range)} async repeats lay in the predicted range\n")
+    print("On `runs`, with one figure changed:")
+    for change in CHANGES:
         print(f"  {change}: {summary(compare('runs', change))}")
     if path:
         plot([row for rows in sets.values() for row in rows], path)
-    sys.exit(0 if meets_targets(sets["runs"]) and meets_targets(sets["held_out"]) else 1)
+    sys.exit(0 if all(meets_targets(sets[name]) for name in FOLDERS if name != "cubic") else 1)
 
 
 if __name__ == "__main__":

@@ -10,15 +10,35 @@ import resource
 import statistics
 import sys
 import time
+from typing import NamedTuple
 from unittest.mock import patch
 
 import simulator
 from benchmarks.simgrid_cases import run_simgrid, to_config, unequal_case
-from simulator.engines.flow import messages, sampling
+from simulator.engines.flow import messages
+from simulator.engines.flow.layout import lay_out
+from simulator.engines.flow.trajectory import Plan, simulate
 from simulator.engines.result import Result
+from simulator.engines.step import describe_step
 from simulator.placement.placement import Placement
 
+
+class Job(NamedTuple):
+    ps: int
+    workers: int
+    schedule: str
+    mode: str
+    transport: str
+
+
 MODES = ("sync", "async")
+TARGETS_S = {128: 2, 1024: 10}
+JOBS = [
+    Job(*shape, mode, transport)
+    for shape in [(16, 128, "overlapped"), (64, 1024, "phased"), (64, 1024, "overlapped")]
+    for mode in MODES
+    for transport in ("ideal", "grpc")
+]
 
 
 def timed(placement: Placement, repeats: int = 1) -> tuple[Result, float]:
@@ -31,7 +51,8 @@ def timed(placement: Placement, repeats: int = 1) -> tuple[Result, float]:
     return result, statistics.median(times_s)
 
 
-def bert(ps: int, workers: int, transport: str = "grpc", **workload: object) -> Placement:
+def bert(job: Job) -> Placement:
+    ps, workers, schedule, mode, transport = job
     config = {
         "cluster": {"ps": ps, "worker": workers},
         "hardware": {"default": {"network": "10 Gbit/s"}},
@@ -41,7 +62,7 @@ def bert(ps: int, workers: int, transport: str = "grpc", **workload: object) -> 
             "strategy": "greedy",
             "partitioner": {"name": "min_size", "min_shard_bytes": "4 MiB", "max_shards": ps},
         },
-        "workload": {"compute": "300 ms", "jitter": 0.1, **workload},
+        "workload": {"compute": "300 ms", "jitter": 0.1, "mode": mode, "schedule": schedule},
     }
     return simulator.place(simulator.load(config))
 
@@ -64,39 +85,36 @@ def beside_simgrid() -> bool:
 
 def large_jobs() -> bool:
     met = True
-    jobs = [(16, 128, "overlapped", 2), (64, 1024, "phased", 10), (64, 1024, "overlapped", 10)]
-    for ps, workers, schedule, target_s in jobs:
-        for mode in MODES:
-            _, took_s = timed(bert(ps, workers, mode=mode, schedule=schedule))
-            print(f"BERT, {ps} ps, {workers} workers, {mode}, {schedule}: ", end="")
-            print(f"{took_s:.2f} s (target {target_s} s)")
-            met &= took_s < target_s
+    for job in JOBS:
+        result, took_s = timed(bert(job))
+        kind = "approximate" if result.details.is_approximate else "exact"
+        print(f"{job}: {took_s:.2f} s (target {TARGETS_S[job.workers]} s), {kind}")
+        met &= took_s < TARGETS_S[job.workers]
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(f"Peak memory of the process: {peak_bytes / 1e6:.0f} MB (target 1,000 MB)")
     return met and peak_bytes < 1e9
 
 
+def shortcut_error(job: Job) -> float:
+    """In worker-steps a second, against every step, variable and event of one trajectory."""
+    placement = bert(job)
+    step = describe_step(placement)
+    with patch.object(messages, "_MOST_MESSAGES_A_STEP", 10**15):
+        exact = simulate(lay_out(step), Plan(step.workload.warmup, step.workload.steps))
+    return simulator.predict(placement).timing.worker_steps_per_s / exact.steps_per_s.sum() - 1
+
+
 def shortcuts() -> bool:
-    """The same job with every budget lifted is the exact model."""
-    unlimited = dict.fromkeys(["_MOST_MESSAGES", "_MOST_EXACT_VISITS"], 10**15)
-    for ps, workers, schedule in [(16, 128, "overlapped"), (64, 1024, "phased")]:
-        for mode in MODES:
-            placement = bert(ps, workers, "ideal", mode=mode, schedule=schedule)
-            quick = simulator.predict(placement)
-            with (
-                patch.multiple(sampling, **unlimited),
-                patch.object(messages, "_MOST_MESSAGES_A_STEP", 10**15),
-            ):
-                exact = simulator.predict(placement)
-            error = quick.timing.worker_steps_per_s / exact.timing.worker_steps_per_s - 1
-            used = "approximate" if quick.details.is_approximate else "no shortcut needed"
-            print(f"BERT, {ps} ps, {workers} workers, {mode}, {schedule}: {error:+.2%} ({used})")
+    for job in JOBS:
+        print(f"{job}: {shortcut_error(job):+.2%}")
     return True
 
 
 def main() -> None:
     parts = {"simgrid": beside_simgrid, "large": large_jobs, "shortcuts": shortcuts}
-    simulator.predict(bert(1, 1))  # compiles the event loop, or loads it from the cache
+    simulator.predict(
+        bert(Job(1, 1, "phased", "sync", "ideal"))
+    )  # compiles the event loop, or loads it from the cache
     met = [parts[name]() for name in sys.argv[1:] or parts]
     sys.exit(0 if all(met) else 1)
 

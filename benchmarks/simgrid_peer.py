@@ -45,7 +45,9 @@ def train(case, servers, compute_s, barrier, ends_s):
 
 def main():
     case = json.load(sys.stdin)
-    engine = simgrid.Engine(["peer", *(f"--cfg={setting}" for setting in SETTINGS)])
+    # With latency, SimGrid 3.32's default lazy updates let flows outrun their links.
+    settings = SETTINGS + (["network/optim:Full"] if case["latency_s"] else [])
+    engine = simgrid.Engine(["peer", *(f"--cfg={setting}" for setting in settings)])
     servers, hosts = build_star(case)
     barrier, ends_s = simgrid.Barrier(len(hosts)), [[] for _ in hosts]
     for host, worker, ends in zip(hosts, case["workers"], ends_s, strict=True):

@@ -33,7 +33,7 @@ def efficiency() -> float:
 
 
 def request_and_byte_s() -> tuple[float, float]:
-    """The CPU time of the loopback runs, split between requests and bytes, and then the two ends."""
+    """The CPU time of the loopback runs, split between requests and bytes, for one end."""
     shares = []
     for path in sorted(_HERE.glob("runs/*-loopback.json")):
         record = json.loads(path.read_text())
@@ -44,11 +44,18 @@ def request_and_byte_s() -> tuple[float, float]:
     return request_s, byte_s
 
 
-def fan_in_spreads() -> list[float]:
-    """At each link rate, the spread of the logarithm of three senders' shares of one link."""
-    rates = json.loads((_HERE / "links.json").read_text())["rates"]
-    shares = [rate["goodput_mbit"].get("fan_in") for rate in rates]
-    return [statistics.stdev(map(math.log, each)) for each in shares if each]
+def goodputs(file: str, pattern: str) -> list[list[float]]:
+    """The rates of a pattern's bulk flows, at each link rate where it was measured."""
+    rates = json.loads((_HERE / file).read_text())["rates"]
+    return [rate["goodput_mbit"][pattern] for rate in rates if pattern in rate["goodput_mbit"]]
+
+
+def print_sharing() -> None:
+    for name, file in (("BBR", "links_bbr.json"), ("CUBIC", "links.json")):
+        spreads = [statistics.stdev(map(math.log, each)) for each in goodputs(file, "fan_in")]
+        print("unfairness   ", *(f"{spread:.2f}" for spread in spreads), f"({name})")
+    flows = goodputs("links_bbr.json", "against_fan_in")
+    print("duplex_ratio ", *(f"{out / statistics.fmean(into):.2f}" for *into, out in flows))
 
 
 def update_bytes_per_s() -> dict[str, float]:
@@ -72,7 +79,7 @@ def main() -> None:
     print(f"efficiency    {efficiency():.4f}")
     print(f"request_time  {request_s * 1e6:.0f} us")
     print(f"copy_rate     {1e-9 / byte_s:.2f} GB/s")
-    print("unfairness   ", ", ".join(f"{spread:.2f}" for spread in fan_in_spreads()))
+    print_sharing()
     for optimizer, rate in update_bytes_per_s().items():
         print(f"update_rate   {rate / 1e9:.1f} GB/s ({optimizer})")
 

@@ -31,7 +31,7 @@ def measured_rate(record: Json) -> float:
 
 
 def to_config(scenario: Json) -> Json:
-    """A config with the scenario's links and every shard pinned. All else is left at its default."""
+    """A config with the scenario's links and every shard pinned, and defaults for the rest."""
     compute_s = min(worker["compute_s"] for worker in scenario["workers"])
     hardware = {
         f"/job:{job}/task:{index}": _hardware(task, compute_s)
@@ -74,7 +74,7 @@ def _config_variable(variable: Json) -> Json:
 
 
 def to_scenario(placement: Placement, name: str) -> Json:
-    """The rig trains every variable that it is given, so those that are not trainable are left out."""
+    """The rig trains every variable that it is given, so the others are left out."""
     scenario, workload = placement.scenario, placement.scenario.workload
     ps_index = {task.device: index for index, task in enumerate(scenario.cluster.ps)}
     mbit = {

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 LEAST_EFFICIENCY = 1e-6
+MOST_DUPLEX_RATIO = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)

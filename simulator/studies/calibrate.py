@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
-from simulator.cluster.transport import IDEAL, LEAST_EFFICIENCY, Transport
+from simulator.cluster.transport import IDEAL, LEAST_EFFICIENCY, MOST_DUPLEX_RATIO, Transport
 from simulator.engines.flow.predict import predict
 from simulator.engines.flow.prediction import Prediction
 from simulator.engines.result import Result
@@ -21,12 +21,17 @@ _LOOSE = 0.02
 _MOST_REFINEMENTS = 24
 _LEAST_CPU_COST = 1e-3
 _MOST_COST = 1 / LEAST_EFFICIENCY
+_LUCK = 0.9  # real async runs of one job differ by this much
+_MOST_UNFAIRNESS = 1.0
+_ENDLESS_BURST_BYTES = 1 << 40
+
+_Fitted = Literal["links", "cpu", "sharing"]
 
 
 @dataclass(frozen=True)
 class Calibration:
     measured_step_s: float
-    fitted: Literal["links", "cpu"]
+    fitted: _Fitted
     """What one measurement was taken to say something about."""
     before: Result
     """The prediction under the config's own transport."""
@@ -59,7 +64,7 @@ class Calibration:
 class _Dial(NamedTuple):
     """Transports by one cost, from `least` up. A step time is close to linear in it."""
 
-    fitted: Literal["links", "cpu"]
+    fitted: _Fitted
     transport: Callable[[float], Transport]
     least: float
 
@@ -73,14 +78,20 @@ def calibrate(placement: Placement, step_time: float | str) -> Calibration:
 
     @cache
     def under(transport: Transport) -> Result:
-        return predict(replace(placement, scenario=replace(placement.scenario, transport=transport)))
+        return predict(
+            replace(placement, scenario=replace(placement.scenario, transport=transport))
+        )
 
     before = under(placement.scenario.transport)
     dials = list(_dials(before))
     for dial in dials:
         if after := _fit(dial, under, measured_s):
             return Calibration(measured_s, dial.fitted, before, after)
-    fastest_s = min(under(dial.transport(dial.least)).timing.step_s for dial in dials)
+    ends = [(dial.fitted, under(dial.transport(dial.least))) for dial in dials]
+    fitted, fastest = min(ends, key=lambda end: end[1].timing.step_s)
+    fastest_s, is_async = fastest.timing.step_s, placement.scenario.workload.mode == "async"
+    if fitted == "sharing" and is_async and _LUCK * fastest_s < measured_s < fastest_s:
+        return Calibration(measured_s, fitted, before, fastest)
     raise InputError(_why_no_fit(before, measured_s, fastest_s))
 
 
@@ -92,8 +103,11 @@ def _dials(before: Result) -> Iterator[_Dial]:
     if max(each.cpu for each in busy) > max(each.send + each.receive for each in busy):
         yield _Dial("cpu", partial(_with_cpu_cost, given), _LEAST_CPU_COST)
     yield _Dial("links", partial(_with_link_cost, given), 1)
-    yield _Dial("cpu", partial(_with_cpu_cost, _with_link_cost(given, 1)), _LEAST_CPU_COST)
+    full_rate = _with_link_cost(given, 1)
+    yield _Dial("cpu", partial(_with_cpu_cost, full_rate), _LEAST_CPU_COST)
     yield _Dial("links", partial(_with_link_cost, IDEAL), 1)
+    if given.unfairness:
+        yield _Dial("sharing", partial(_with_evenness, full_rate), 1)
 
 
 def _rounded(figure: float) -> float:
@@ -111,6 +125,16 @@ def _with_cpu_cost(transport: Transport, cost: float) -> Transport:
         request_s=_rounded(transport.request_s * cost),
         copy_bytes_per_s=_rounded(transport.copy_bytes_per_s / cost),
         update_bytes_per_s=_rounded(transport.update_bytes_per_s / cost),
+    )
+
+
+def _with_evenness(transport: Transport, evenness: float) -> Transport:
+    """Under uneven shares some workers push while others pull, which shortens a step."""
+    return replace(
+        transport,
+        unfairness=_rounded(_MOST_UNFAIRNESS / evenness),
+        burst_bytes=_ENDLESS_BURST_BYTES,
+        duplex_ratio=MOST_DUPLEX_RATIO,
     )
 
 
@@ -168,6 +192,6 @@ def _warnings(calibration: Calibration) -> Iterator[Notice]:
     if abs(after.timing.step_s / calibration.measured_step_s - 1) > _LOOSE:
         yield Notice(
             "loose_fit",
-            f"The closest fit gives {format_seconds(after.timing.step_s)} a step: "
-            "the prediction jumps there, as workers fall in or out of step.",
+            f"The closest fit gives {format_seconds(after.timing.step_s)} a step. Whether workers "
+            "fall in or out of step is partly chance: time a longer run, or a sync one.",
         )

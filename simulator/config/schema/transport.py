@@ -7,7 +7,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from simulator.cluster.transport import FIGURE_OF_KEY, LEAST_EFFICIENCY, PRESETS, Transport
+from simulator.cluster.transport import (
+    FIGURE_OF_KEY,
+    LEAST_EFFICIENCY,
+    MOST_DUPLEX_RATIO,
+    PRESETS,
+    Transport,
+)
 from simulator.config.schema.section import Section
 from simulator.config.schema.values import Bytes, Rate, Seconds, one_of, within
 from simulator.parsing.numbers import parse_number
@@ -35,7 +41,7 @@ class TransportSection(Section):
     burst: Bytes | None = Field(
         None, description="The size of the turns that one sender's connections take."
     )
-    duplex_ratio: Annotated[float, within(parse_number, 1, 1_000_000)] | None = Field(
+    duplex_ratio: Annotated[float, within(parse_number, 1, MOST_DUPLEX_RATIO)] | None = Field(
         None,
         description="The most that a connection out of a host outruns one into its full link.",
     )

@@ -25,6 +25,8 @@ def assumptions(layout: Layout) -> Iterator[str]:
     uses_cpu = step.transport.service_s(requests=1, wire_bytes=1, updated_bytes=1) > 0
     if uses_cpu and (lacking := [task for task in layout.tasks if task.hardware.cores is None]):
         yield f"No `cores` are declared{_for_whom(layout, lacking)}: {DEFAULT_CORES} a task."
+    if step.workload.pipeline:
+        yield "The input pipeline keeps up, and adds nothing to a step. `placesim run` times it."
     if _stays_in_step(step):
         yield (
             "Equal workers stay in step, since nothing here is random. Real async workers drift "

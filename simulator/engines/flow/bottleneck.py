@@ -59,7 +59,7 @@ def utilisation(layout: Layout, steps_per_s: Floats) -> dict[str, Utilisation]:
 def find_bottleneck(
     layout: Layout, run: Trajectory, step_s: float, busy: dict[str, Utilisation]
 ) -> Bottleneck:
-    """Compute, if it takes half of a step and nothing is full; or else what delays the transfers."""
+    """Compute, if it takes half of a step and nothing is full; or what delays the transfers."""
     step = layout.step
     counted_s = run.compute_s[:, run.warmup :]
     pace_s = float((counted_s.max(axis=0) if step.workload.mode == "sync" else counted_s).mean())

@@ -18,6 +18,7 @@ from simulator.engines.step import Step
 from simulator.parsing.errors import InputError
 
 DEFAULT_CORES = 8
+_MOST_CONNECTIONS = 256 * 4096  # which take about 1.5 GB
 
 Floats = NDArray[np.float64]
 
@@ -62,6 +63,7 @@ class Layout:
 
 
 def lay_out(step: Step) -> Layout:
+    _check_size(step)
     exchange = describe_exchange(step)
     tasks = tuple({task.device: task for task in step.servers + step.workers}.values())
     hosts = {host: index for index, host in enumerate(dict.fromkeys(t.host for t in tasks))}
@@ -77,6 +79,16 @@ def lay_out(step: Step) -> Layout:
     return Layout(
         step, exchange, tasks, tuple(hosts), links, flows, streams, messages, cpus, workers
     )
+
+
+def _check_size(step: Step) -> None:
+    holders, workers = len({tensor.server for tensor in step.tensors}), len(step.workers)
+    if holders * workers > _MOST_CONNECTIONS:
+        raise InputError(
+            f"{holders:,} ps and {workers:,} workers make {holders * workers:,} connections, and a "
+            f"prediction follows at most {_MOST_CONNECTIONS:,}. Use fewer of both, in the same "
+            "ratio, which keeps the load on each link."
+        )
 
 
 def _workers(step: Step, tasks: Sequence[Task], num_streams: int) -> Table:

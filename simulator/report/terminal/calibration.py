@@ -36,6 +36,11 @@ def _meaning(calibration: Calibration) -> str:
     scenario = calibration.after.placement.scenario
     if calibration.fitted == "cpu":
         return "The costs of the tasks' CPU work were fitted, all by one factor."
+    if calibration.fitted == "sharing":
+        return (
+            "That is quicker than evenly shared links allow, so their unevenness was fitted, as "
+            "under TCP CUBIC. First check `network`, `workload.compute` and `workload.schedule`."
+        )
     rate = scenario.cluster.link_bytes_per_s.get(calibration.after.placement.hot.task.host)
     if rate is None:
         return "The links' efficiency was fitted."
