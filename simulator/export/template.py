@@ -18,6 +18,7 @@ import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import tensorflow as tf
 
@@ -59,7 +60,12 @@ class _Placer:
     """What both APIs share: finding a variable in the plan, and a ps for one that is not there."""
 
     def __init__(self, cluster: Any) -> None:
-        _check_cluster(cluster)
+        found = list(cluster.task_indices("ps")) if "ps" in cluster.jobs else []
+        if found != list(PS_TRAFFIC_BYTES):
+            raise ValueError(
+                f"The plan is for the ps tasks {list(PS_TRAFFIC_BYTES)}, but the cluster has "
+                f"{found}. Export again for this cluster."
+            )
         self.cluster = cluster
         self.traffic_bytes = dict(PS_TRAFFIC_BYTES)
         self.names: set[str] = set()
@@ -74,7 +80,7 @@ class _Placer:
         return _PLAN.get(unique)
 
     def make(self, planned: Planned, create: Any, **kwargs: Any) -> Any:
-        with _swapped(self, "next_tasks", iter(planned.tasks)):
+        with patch.object(self, "next_tasks", iter(planned.tasks)):
             variable = create(**kwargs)
         _check_shape(planned, variable.shape)
         return variable
@@ -112,9 +118,10 @@ class _GraphPlacer(_Placer):
         yield tf.variable_creator_scope(self.create)
         # A new variable scope would forget, when it closes, which default names were used in it.
         current = tf1.get_variable_scope()
-        yield _swapped(current, "_custom_getter", partial(self.below, current.custom_getter))
+        yield patch.object(current, "_custom_getter", partial(self.below, current.custom_getter))
 
     def below(self, users_getter: Any, getter: Any, *args: Any, **kwargs: Any) -> Any:
+        """Puts `get` under the program's own custom getter, if it has one."""
         getter = partial(self.get, getter)
         return users_getter(getter, *args, **kwargs) if users_getter else getter(*args, **kwargs)
 
@@ -147,7 +154,7 @@ class _GraphPlacer(_Placer):
             return create(**kwargs) if is_slot else self.note_unknown(create(**kwargs))
         if not _splits(planned, kwargs):
             return self.make(planned, partial(self.create, create), **kwargs)
-        value = kwargs["initial_value"]
+        value = kwargs["initial_value"]  # only `get_variable` can split, so hand it over
         value = tf.convert_to_tensor(value() if callable(value) else value, kwargs["dtype"])
         kept = {key: kwargs.get(key) for key in ("trainable", "collections", "constraint")}
         kept["use_resource"] = kwargs.get("use_resource", True)
@@ -173,13 +180,14 @@ class _StrategyPlacer(_Placer):
         is_counter = kwargs["name"] is None and isinstance(kwargs["initial_value"], int)
         if is_counter or not (planned := self.find(kwargs["name"])):
             return create(**kwargs)
-        if any("/job:worker/" in _device(task) for task in planned.tasks):
-            _warn(f"{planned.name!r} is planned on a worker, which no other worker can reach.")
-        partitioner = None
-        if _splits(planned, kwargs):
-            _check_split_by_rows(planned)
-            partitioner = partial(_partitions, planned, 0)
-        with _swapped(self.strategy.extended, "_variable_partitioner", partitioner):
+        partitioner = partial(_partitions, planned, 0) if _splits(planned, kwargs) else None
+        # Another axis gives way to axis 0 only where that leaves each ps the same bytes.
+        if partitioner and planned.axis and planned.shape[0] % len(planned.tasks):
+            raise ValueError(
+                f"The plan splits {planned.name!r} on axis {planned.axis}, but this strategy "
+                "splits only axis 0. Export again with `--set placement.rules=v2`."
+            )
+        with patch.object(self.strategy.extended, "_variable_partitioner", partitioner):
             return self.make(planned, create, **kwargs)
 
     def after_split(self, create: Any, **kwargs: Any) -> Any:
@@ -214,35 +222,6 @@ def _partitions(planned: Planned, axis: int, shape: Any, dtype: Any) -> list[int
     return [len(planned.tasks) if each == axis else 1 for each in range(len(planned.shape))]
 
 
-def _check_split_by_rows(planned: Planned) -> None:
-    """Another axis gives way to axis 0 where that leaves each ps the same bytes."""
-    if planned.axis and planned.shape[0] % len(planned.tasks):
-        raise ValueError(
-            f"The plan splits {planned.name!r} on axis {planned.axis}, but ParameterServerStrategy "
-            "splits only axis 0. Export again with `--set placement.rules=v2`."
-        )
-    if planned.routing == "mod":
-        _warn(
-            f"The plan routes {planned.name!r} by mod, but ParameterServerStrategy's lookups use "
-            "div, which loads its shards differently. Export again with `routing: div`."
-        )
-
-
-def _check_cluster(cluster: Any) -> None:
-    tasks = {job: list(cluster.task_indices(job)) for job in cluster.jobs}
-    if tasks.get("ps", []) != list(PS_TRAFFIC_BYTES):
-        raise ValueError(
-            f"The plan is for the ps tasks {list(PS_TRAFFIC_BYTES)}, but the cluster has "
-            f"{tasks.get('ps', [])}. Export again for this cluster."
-        )
-    devices = {f"/job:{job}/task:{index}" for job in tasks for index in tasks[job]}
-    if missing := {_device(task) for each in VARIABLES for task in each.tasks} - devices:
-        raise ValueError(
-            f"The plan has variables on {min(missing)}, which the cluster lacks. "
-            "Export again for this cluster."
-        )
-
-
 def _check_shape(planned: Planned, shape: Any) -> None:
     if not shape.is_compatible_with(planned.shape):
         raise ValueError(
@@ -263,13 +242,3 @@ def _check_device(variable: Any, device: str) -> Any:
 
 def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=2)
-
-
-@contextlib.contextmanager
-def _swapped(owner: Any, attribute: str, value: Any) -> Iterator[None]:
-    old = getattr(owner, attribute)
-    setattr(owner, attribute, value)
-    try:
-        yield
-    finally:
-        setattr(owner, attribute, old)

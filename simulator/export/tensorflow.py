@@ -18,6 +18,13 @@ _TEMPLATE = Path(__file__).with_name("template.py")
 _PLAN_STARTS, _PLAN_ENDS = "# The plan.\n", "# End of the plan.\n"
 _OP_NAME_PART = r"[A-Za-z0-9.][A-Za-z0-9_./-]*"
 _OP_NAME = re.compile(rf"{_OP_NAME_PART}(>{_OP_NAME_PART})*")
+_LOOKUP_MENDS = {
+    ("v1", "div"): "tf.compat.v1.nn.embedding_lookup uses mod unless told. Pass it "
+    'partition_strategy="div", or use tf.nn.embedding_lookup.',
+    ("v1", "mod"): "tf.nn.embedding_lookup and Keras use div. Use "
+    "tf.compat.v1.nn.embedding_lookup, in a graph.",
+    ("v2", "mod"): "ParameterServerStrategy's lookups use div. Plan with `routing: div`.",
+}
 
 
 def tensorflow_module(placement: Placement) -> str:
@@ -35,8 +42,9 @@ def _plan_lines(placement: Placement) -> Iterator[str]:
     }
     scalars = {each.name: task.index for each, task in placement.scalars if each.beside is None}
     yield f"SUMMARY = {summary!a}"
-    yield f"PS_TRAFFIC_BYTES = {traffic!a}  # by task, for one step of one worker"
-    yield f"OPTIMIZER_SCALARS = {scalars!a}"
+    yield "# By task, in one step of one worker. An unplanned variable goes where there is least."
+    yield f"PS_TRAFFIC_BYTES = {traffic!a}"
+    yield f"OPTIMIZER_SCALARS = {scalars!a}  # the ps of the step counter and the like"
     yield "VARIABLES = ["
     firsts = [index for index, shard in enumerate(placement.shards) if shard.index == 0]
     for index, name in zip(firsts, _names(placement, firsts), strict=True):
@@ -82,24 +90,24 @@ def _names(placement: Placement, firsts: Sequence[int]) -> list[str]:
     return list(names)
 
 
-def routing_warnings(placement: Placement) -> Iterator[Notice]:
-    """Split tables whose planned routing is not what that API's lookup does unless told."""
-    is_v1 = placement.scenario.placement.rules == "v1"
-    for shard in placement.shards:
-        lookup, who = shard.variable.lookup, quoted(shard.variable_name)
-        if not lookup or shard.index != 1:
-            continue
-        if is_v1 and lookup.routing == "div":
+def export_warnings(placement: Placement) -> Iterator[Notice]:
+    """What the training program must do, or cannot do, for the plan to hold."""
+    rules = placement.scenario.placement.rules
+    split = [shard for shard in placement.shards if shard.index == 1]
+    for routing in ("div", "mod"):
+        names = [
+            shard.variable_name
+            for shard in split
+            if shard.variable.lookup and shard.variable.lookup.routing == routing
+        ]
+        if names and (mend := _LOOKUP_MENDS.get((rules, routing))):
+            who = quoted(names[0]) + (f" and {len(names) - 1:,} more are" if names[1:] else " is")
+            message = f"{who} split for {routing} routing, but {mend}"
+            yield Notice("lookup_routing", message, variable=names[0])
+    for shard, task in zip(placement.shards, placement.holders, strict=True):
+        if rules == "v2" and task.job == "worker":
             message = (
-                f"{who} is split for div routing, but tf.compat.v1.nn.embedding_lookup uses mod "
-                'unless told. Pass it partition_strategy="div", or use tf.nn.embedding_lookup.'
+                f"{quoted(shard.name)} is planned on {task.label}, which no other worker can reach "
+                "under ParameterServerStrategy. Put it on a ps."
             )
-        elif lookup.routing == "mod":
-            message = f"{who} is split for mod routing, but " + (
-                "tf.nn.embedding_lookup and Keras use div. Use tf.compat.v1.nn.embedding_lookup."
-                if is_v1
-                else "ParameterServerStrategy's lookups use div. Plan with `routing: div`."
-            )
-        else:
-            continue
-        yield Notice("lookup_routing", message, variable=shard.variable_name)
+            yield Notice("on_a_worker", message, task.device, shard.variable_name)

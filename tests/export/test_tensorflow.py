@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import simulator
-from simulator.export.tensorflow import routing_warnings, tensorflow_module
+from simulator.export.tensorflow import export_warnings, tensorflow_module
 
 
 def placed(*names, rules="v1", ps=2, **fields):
@@ -105,5 +105,17 @@ def test_with_no_ps_variables_stay_on_the_worker():
 )
 def test_a_split_table_says_how_to_look_it_up(rules, routing, shards, advice):
     lookup, split = {"ids": 1, "routing": routing}, {"name": "fixed", "num_shards": shards}
-    warnings = routing_warnings(placed("items", rules=rules, lookup=lookup, partitioner=split))
+    warnings = export_warnings(placed("items", rules=rules, lookup=lookup, partitioner=split))
     assert all(text in each.message for text, each in zip(advice, warnings, strict=True))
+
+
+def test_tables_routed_alike_share_a_warning():
+    split = {"name": "fixed", "num_shards": 2}
+    (warning,) = export_warnings(placed("a", "b", "c", lookup={"ids": 1}, partitioner=split))
+    assert warning.message.startswith("'a' and 2 more are split for div routing")
+
+
+@pytest.mark.parametrize("rules, codes", [("v1", []), ("v2", ["on_a_worker"])])
+def test_a_variable_on_a_worker_is_warned_of_under_the_strategy(rules, codes):
+    placement = placed("w", rules=rules, device="/job:worker/task:0")
+    assert [warning.code for warning in export_warnings(placement)] == codes

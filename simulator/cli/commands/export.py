@@ -12,7 +12,7 @@ from simulator.cli.options import Config, Settings, StrategyName
 from simulator.cli.output import save, show_warnings
 from simulator.cli.status import ExitStatus
 from simulator.config.load import load_file
-from simulator.export.tensorflow import routing_warnings, tensorflow_module
+from simulator.export.tensorflow import export_warnings, tensorflow_module
 from simulator.parsing.files import check_writable
 from simulator.placement.place import place
 
@@ -36,6 +36,6 @@ def command(
         save(file, module)
     else:
         print(module, end="", flush=True)
-    show_warnings([*placement.warnings, *routing_warnings(placement)])
+    show_warnings([*placement.warnings, *export_warnings(placement)])
     if not placement.fits:
         sys.exit(ExitStatus.DOES_NOT_FIT)

@@ -220,10 +220,9 @@ def test_another_shape_is_refused(cluster, name, shape):
     [
         ({"ps": ["a:1", "b:1"], "worker": ["c:1", "d:1"]}, r"\[0, 1, 2\], but .* has \[0, 1\]"),
         ({"worker": ["c:1", "d:1"]}, r"the cluster has \[\]"),
-        ({"ps": ["a:1", "b:1", "c:1"], "worker": ["d:1"]}, "/job:worker/task:1, which the cluster"),
     ],
 )
 def test_another_cluster_is_refused(jobs, message):
-    _, placement = exported(variable("w", [2], "/job:worker/task:1"))
+    _, placement = exported(variable("w", [2]))
     with pytest.raises(ValueError, match=message), placement.scope(jobs):
         pass

@@ -144,7 +144,7 @@ def test_awkward_and_repeated_names_are_only_names(strategy):
 
 def test_a_variable_pinned_to_a_worker(strategy):
     _, placement = exported(variable("cache", [2], "/job:worker/task:1"), rules="v2")
-    with placement.scope(strategy), pytest.warns(UserWarning, match="no other worker can reach"):
+    with placement.scope(strategy):
         cache = tf.Variable([1.0, 2.0], name="cache")
     assert task_of(cache.device) == "/job:worker/task:1"
 
@@ -166,14 +166,11 @@ def test_a_v1_plan_works_where_axis_0_gives_each_ps_the_same_bytes(strategy):
     }
 
 
-def test_an_unknown_variable_mod_routing_and_another_shape(strategy):
-    by_mod = TABLE | {"lookup": {"ids": 6, "routing": "mod"}}
-    _, placement = exported(by_mod, variable("a", [99], 0), variable("b", [99], 1), rules="v2")
+def test_an_unknown_variable_and_another_shape(strategy):
+    _, placement = exported(TABLE, variable("a", [99], 0), variable("b", [99], 1), rules="v2")
     with placement.scope(strategy):
         with pytest.warns(UserWarning, match="'new:0' is not in the plan, so it went to ps 2"):
             assert task_of(tf.Variable([1.0], name="new").device) == "/job:ps/task:2"
-        with pytest.warns(UserWarning, match="routes 'items' by mod"):
-            tf.Variable(ROWS, name="items")
         with pytest.raises(ValueError, match=r"'a' has the shape \(98,\)"):
             tf.Variable(tf.ones([98]), name="a")
 
