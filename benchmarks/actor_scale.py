@@ -1,6 +1,6 @@
 """`placesim run` as a whole process: its time, and the memory of everything that it starts.
 
-    python -m benchmarks.actor_scale [resnet50] [wide] [terabyte] [long]
+    python -m benchmarks.actor_scale [resnet50] [wide] [wide_mobilenet] [terabyte] [long]
 
 Memory is the sum of the processes' proportional set sizes, so the object store counts once.
 """
@@ -16,12 +16,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 import simulator
 
 PLACESIM = Path(sys.executable).with_name("placesim")
-RESNET = Path(__file__).parents[1] / "configs/resnet50.yaml"
+CONFIGS = Path(__file__).parents[1] / "configs"
 SMALL_MODEL = {"variables": [{"name": f"layer_{i}", "shape": [64, 64]} for i in range(64)]}
 
 
@@ -52,35 +53,40 @@ def run_command(config: Path | dict, *, sample_s: float = 1.0) -> tuple[dict, fl
 
 
 def resnet50() -> str:
-    _, took_s, peak_bytes = run_command(RESNET)
+    _, took_s, peak_bytes = run_command(CONFIGS / "resnet50.yaml")
     return f"configs/resnet50.yaml: {took_s:.1f} s (target 15 s), {peak_bytes / 1e9:.1f} GB"
 
 
 def wide() -> str:
-    lines = []
-    for name, model in (("a 1 MiB model", SMALL_MODEL), ("MobileNetV2", "mobilenet_v2")):
-        config = {"cluster": {"ps": 16, "worker": 240}, "model": model}
-        result, took_s, peak_bytes = run_command(config, sample_s=3)
-        lines.append(
-            f"16 ps and 240 workers, {name} at scale {result['scale']:g}: "
-            f"{took_s:.1f} s (target 60 s), {peak_bytes / 1e9:.1f} GB (target 8 GB)"
-        )
-    return "\n".join(lines)
+    return _on_many_tasks("a 1 MiB model", SMALL_MODEL)
+
+
+def wide_mobilenet() -> str:
+    return _on_many_tasks("MobileNetV2", "mobilenet_v2")
+
+
+def _on_many_tasks(name: str, model: str | dict) -> str:
+    config = {"cluster": {"ps": 16, "worker": 240}, "model": model}
+    result, took_s, peak_bytes = run_command(config, sample_s=3)
+    return (
+        f"16 ps and 240 workers, {name} at scale {result['scale']:g}: "
+        f"{took_s:.1f} s (target 60 s), {peak_bytes / 1e9:.1f} GB (target 8 GB)"
+    )
 
 
 def terabyte() -> str:
-    config = {
-        "cluster": {"ps": 8, "worker": 4},
-        "model": "dlrm_criteo_terabyte",
-        "placement": {"strategy": "greedy"},
-    }
+    config = CONFIGS / "dlrm_terabyte.yaml"
+    # Holding the rest leaves the run what it would find free on a 16 GB machine.
+    ballast = np.ones(max(psutil.virtual_memory().available - 15 * 10**9, 0), np.uint8)
     result, took_s, peak_bytes = run_command(config, sample_s=2)
-    planned = [load.traffic_bytes for load in simulator.place(simulator.load(config)).ps_loads]
-    moved = [task["moved_bytes"] for task in result["tasks"][: len(planned)]]
-    pairs = zip(moved, planned, strict=True)
-    error = max(abs(m / sum(moved) * sum(planned) / p - 1) for m, p in pairs)
+    del ballast
+    loads = simulator.place(simulator.load(config)).ps_loads
+    moved_by_device = {task["device"]: task["moved_bytes"] for task in result["tasks"]}
+    moved = np.array([moved_by_device[load.task.device] for load in loads])
+    planned = np.array([load.traffic_bytes for load in loads])
+    error = np.abs(moved / moved.sum() * planned.sum() / planned - 1).max()
     return (
-        f"Terabyte DLRM on 8 ps and 4 workers: scale {result['scale']:g}, {took_s:.1f} s, "
+        f"configs/{config.name} with 15 GB free: scale {result['scale']:g}, {took_s:.1f} s, "
         f"{peak_bytes / 1e9:.1f} GB; each ps's share of the bytes moved is within {error:.2%} "
         "of the full-size plan's (target 2%)"
     )
@@ -106,7 +112,7 @@ def long() -> str:
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (resnet50, wide, terabyte, long)}
+    cases = {case.__name__: case for case in (resnet50, wide, wide_mobilenet, terabyte, long)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), help=", ".join(cases))
     for name in parser.parse_args().cases:

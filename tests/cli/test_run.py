@@ -31,11 +31,12 @@ class LongRun:
 
     def __init__(self, tmp_path, *arguments):
         self.folder = Path(tempfile.mkdtemp(dir="/tmp"))
-        self._stderr = tmp_path / "stderr"
+        self._stdout, self._stderr = tmp_path / "stdout", tmp_path / "stderr"
         settings = ["--set", "workload.steps=360000", "--set", "workload.compute=10ms"]
-        with self._stderr.open("w") as stderr:
+        with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
             self.process = psutil.Popen(
                 [PLACESIM, "run", write_config(tmp_path, CONFIG), *settings, *arguments],
+                stdout=stdout,
                 stderr=stderr,
                 env={**os.environ, **SHOWS_PROGRESS, "TMPDIR": str(self.folder)},
                 start_new_session=True,
@@ -63,6 +64,7 @@ class LongRun:
         """Its exit status, having left no traceback, process or temporary file."""
         status = self.process.wait(PATIENCE_S)
         assert "Traceback" not in self.stderr
+        assert self._stdout.read_text() == ""  # Ray would report a death there
         assert [each for each in self.started if not has_ended(each)] == []
         assert list(self.folder.iterdir()) == []
         return status

@@ -149,10 +149,16 @@ def loopback_only() -> Iterator[None]:
 
 @contextmanager
 def without_side_effects() -> Iterator[None]:
-    """`ray.init` inside uploads no working directory, and leaves `os.environ` as it was."""
+    """`ray.init` inside uploads no working directory, and leaves `os.environ` as it was.
+
+    Nor does it start the thread that prints the nodes' warnings to stdout, where the JSON goes.
+    """
     before = dict(os.environ)
     try:
-        with mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+        with (
+            mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+            mock.patch.object(ray._private.worker, "listen_error_messages", lambda *_: None),
+        ):
             yield
     finally:
         for name in os.environ.keys() - before.keys():

@@ -12,6 +12,9 @@ import ray
 from simulator.engines.actors.layout import Bundle
 from simulator.engines.actors.messages import INLINE_BYTES, Parcel, Push, Reply, Request, Weights
 
+# Each server unpickles the whole of a shared message, which soon costs more than sharing saves.
+_MOST_REQUESTS_SHARED = 64
+
 
 class Server(NamedTuple):
     actor: Any
@@ -54,12 +57,13 @@ class Links:
 
     def _flush(self) -> None:
         large: defaultdict[tuple[str, int], dict[int, list[Request]]] = defaultdict(dict)
+        are_few = sum(map(len, self._outgoing.values())) <= _MOST_REQUESTS_SHARED
         for (server, stage), requests in self._outgoing.items():
             self._owed[server] += len(requests)
-            if _pushed_bytes(requests) < INLINE_BYTES:
-                self._call(server, requests)
-            else:
+            if are_few and _pushed_bytes(requests) >= INLINE_BYTES:
                 large[self._servers[server].node_id, stage][server] = requests
+            else:
+                self._call(server, requests)
         self._outgoing.clear()
         # Ray spends about 2 ms of CPU on each stored object, so a node's servers share one.
         for by_server in large.values():
