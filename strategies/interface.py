@@ -21,7 +21,9 @@ class Variable:
     traffic_bytes: float
     """Sent and received in one step of every worker."""
     service_s: float
-    """One core's time to serve its requests and apply its updates, in one step of every worker."""
+    """One core's time to serve its requests and copy their bytes, in one step of every worker."""
+    update_s: float
+    """One core's time to apply its updates in that step."""
     pinned: int | None
     """The server that it goes to whatever the strategy answers."""
     group: str
@@ -30,15 +32,17 @@ class Variable:
 
 @dataclass(frozen=True, slots=True)
 class Server:
-    """A ps task. What the config does not declare is None."""
+    """A ps task. A rate or memory that the config does not declare is None."""
 
     index: int
     """Its position in `servers`, which is its task index unless the job is sparse."""
     bytes_per_s: float | None = None
     """The payload rate of its share of its host's link, in each direction."""
     memory_bytes: int | None = None
-    service_speed: float = 1.0
-    """How many seconds of `service_s` it works off in a second: its cores over its slowdown."""
+    cores: float = 1.0
+    """They share `service_s` and `update_s`. If none are declared, as many as `predict` assumes."""
+    slowdown: float = 1.0
+    """Multiplies `update_s`."""
     task: int | None = None
     """Its task index, which stays the same when other tasks come and go. None means `index`."""
 

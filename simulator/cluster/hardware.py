@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass, replace
 
 from simulator.cluster.device import DeviceSpec
 
+DEFAULT_CORES = 8
+"""What a CPU time assumes of a task that declares none."""
+
 
 @dataclass(frozen=True, slots=True)
 class Hardware:

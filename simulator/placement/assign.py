@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from simulator.config.scenario import AS_SAVED, Scenario
+from simulator.parsing.errors import InputError
 from simulator.parsing.limits import MAX_SHARDS, check_limit
 from simulator.placement.auto import AutoSplits, is_auto, pinned_splits
-from simulator.placement.choice import Choice
+from simulator.placement.choice import BALANCED, Choice
 from simulator.placement.constraints import Constraint, constrain, resolve
 from simulator.placement.load import TaskLoad, task_loads
 from simulator.placement.moves import OldPlan
@@ -18,10 +19,8 @@ from simulator.placement.optimizer_state import Scalar, scalars
 from simulator.placement.placement import Placement
 from simulator.placement.question import Question, asked_about, checked_answer, pose
 from simulator.placement.shards import Shard, Split, choose_splits, make_shards
-from strategies import balanced
 from strategies.partitioners import Auto, Partitioner
 from strategies.planner.plan import plan
-from strategies.registry import BUILT_IN
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class _Cut:
 
 def assign(scenario: Scenario, choice: Choice, previous: Placement | None = None) -> Placement:
     """`balanced` stays near `previous`; no other strategy sees it."""
-    is_balanced = choice.assign is balanced
+    is_balanced = choice == BALANCED
     default = scenario.placement.partitioner or (Auto() if is_balanced else None)
     cut = _Cut.of(
         scenario, choose_splits(scenario, default) | pinned_splits(scenario, default), choice
@@ -65,9 +64,12 @@ def assign(scenario: Scenario, choice: Choice, previous: Placement | None = None
     return _placement(cut, servers, choice, name)
 
 
-def is_built_in(choice: Choice) -> bool:
-    """Only those are asked again about other scenarios: a user's may keep state, or fail."""
-    return getattr(choice.assign, "func", choice.assign) is BUILT_IN.get(choice.name)
+def what_if(scenario: Scenario, choice: Choice) -> Placement | None:
+    """For a scenario that the user did not write, so that its mistakes are not theirs."""
+    try:
+        return assign(scenario, choice)
+    except InputError:
+        return None
 
 
 def _planned(
@@ -97,7 +99,7 @@ def _placement(cut: _Cut, servers: Sequence[int], choice: Choice, partitioner: s
     answers = {i: scenario.cluster.ps[s] for i, s in zip(asked, servers, strict=True)}
     holders = resolve(shards, cut.constraints, answers)
     placed = list(zip(shards, holders, strict=True))
-    if choice.assign is balanced and any(scalar.beside is None for scalar in cut.scalars):
+    if choice == BALANCED and any(scalar.beside is None for scalar in cut.scalars):
         # Scalars cannot be pinned, so a saved plan must be able to tell their ps from the rest.
         loads = task_loads(scenario, placed, ())[: len(scenario.cluster.ps)]
         roomiest = max(loads, key=_room).task

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.parsing.units import format_count
 from simulator.placement.placement import Placement
 from strategies.partitioners import Splitter
@@ -20,9 +21,23 @@ def assumptions_of(placement: Placement) -> Iterator[str]:
     if unknown := [task for task in holders if task.hardware.memory_bytes is None]:
         whose = "" if len(unknown) == len(holders) else f" for {format_count(len(unknown), 'task')}"
         yield f"No memory is declared{whose}, so the fit is not checked (hardware.default.memory)."
+    yield from _about_prices(placement)
     yield from _about_lookups(placement)
     yield from _about_tasks(placement)
     yield from _about_variables(placement)
+
+
+def _about_prices(placement: Placement) -> Iterator[str]:
+    """What the bound and `balanced` take for a ps's speed."""
+    cluster, transport = placement.scenario.cluster, placement.scenario.transport
+    unrated = sum(task.host not in cluster.link_bytes_per_s for task in cluster.ps)
+    if len(cluster.ps) < 2 or unrated == len(cluster.ps):
+        return
+    if unrated:
+        yield f"No `network` is declared for {unrated:,} ps: the bound takes the fastest ps's."
+    uses_cpu = transport.service_s(requests=1, wire_bytes=1, updated_bytes=1) > 0
+    if uses_cpu and any(task.hardware.cores is None for task in cluster.ps):
+        yield f"The bound counts {DEFAULT_CORES} cores for a ps that declares no `cores`."
 
 
 def _about_lookups(placement: Placement) -> Iterator[str]:

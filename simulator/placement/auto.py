@@ -33,7 +33,7 @@ def pinned_splits(scenario: Scenario, default: Partitioner | None) -> dict[int, 
     for position, variable in enumerate(variables):
         if not (variable.devices and is_auto(variable, default)):
             continue
-        count, lengths = len(variable.devices), _lengths(variable, scenario)
+        count, lengths = len(variable.devices), splittable_lengths(variable, scenario)
         is_alone = not variable.colocate_with and variable.name not in targets
         if count == 1 and is_alone and scenario.cluster.pinned_task(variable.devices[0]):
             count = _count_for_grpc(variable, lengths)
@@ -64,7 +64,7 @@ class AutoSplits:
         most = max(_MOST_SHARDS, _MOST_SHARDS_PER_PS * len(self._question.servers))
         counts = {}
         for owner, whole in self.wholes.items():
-            lengths = _lengths(whole.variable, self._scenario)
+            lengths = splittable_lengths(whole.variable, self._scenario)
             is_oversize = whole.pull_bytes > GRPC_LIMIT_BYTES
             least = _count_for_grpc(whole.variable, lengths) if is_oversize else 1
             if max(lengths) > 1:
@@ -74,7 +74,7 @@ class AutoSplits:
     def split(self, owner: int, count: int) -> Split:
         """An old plan's axis is kept where the count is, so that its shards can stay put."""
         whole = self.wholes[owner]
-        lengths = _lengths(whole.variable, self._scenario)
+        lengths = splittable_lengths(whole.variable, self._scenario)
         before = self._old and self._old.split_of(whole)
         if before and before.count == count and before.axis < len(lengths):
             largest_bytes = whole.bytes * _largest_share(lengths[before.axis], count)
@@ -92,7 +92,7 @@ class AutoSplits:
             demand, extra = self._demands.of(shard), 0 if shard.index else beside
             sizes = demand.needed_bytes + extra, demand.stored_bytes + extra
             home = self._old.home_of(shard) if self._old else None
-            work = demand.traffic_bytes, demand.service_s
+            work = demand.traffic_bytes, demand.service_s, demand.update_s
             pieces.append(Piece(*work, *sizes, None, home, owner, shard.index))
         return pieces
 
@@ -120,8 +120,8 @@ def _free_to_split(
     }
 
 
-def _lengths(variable: Variable, scenario: Scenario) -> tuple[int, ...]:
-    """Of the axes that may be split."""
+def splittable_lengths(variable: Variable, scenario: Scenario) -> tuple[int, ...]:
+    """Of the axes on which TensorFlow can split it."""
     only_rows = variable.lookup or scenario.placement.rules == "v2"
     return variable.shape[:1] if only_rows else variable.shape
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from simulator.parsing.units import format_bytes, format_seconds
 from simulator.placement.question import pose
 from strategies.planner.bound import lower_bound
 from strategies.planner.packing import Packing
@@ -26,6 +27,9 @@ class Bound:
     @property
     def gap(self) -> float:
         return self.achieved / self.lower - 1 if self.lower else 0.0
+
+    def format(self, amount: float) -> str:
+        return format_seconds(amount) if self.unit == "seconds" else format_bytes(amount)
 
     def to_dict(self) -> dict[str, object]:
         return {"unit": self.unit, "lower": self.lower, "achieved": self.achieved, "gap": self.gap}

@@ -12,7 +12,7 @@ from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.config.schema.placement import parse_strategy_name
 from simulator.parsing.errors import InputError, Location, did_you_mean, quoted
 from simulator.parsing.files import read_text
-from strategies import Server, Strategy, Variable, round_robin
+from strategies import Server, Strategy, Variable, balanced, round_robin
 from strategies.registry import BUILT_IN, functions_in_file, named_strategy
 
 _SEEDED = ("random", "rendezvous")
@@ -22,6 +22,14 @@ _SEEDED = ("random", "rendezvous")
 class Choice:
     name: str
     assign: Strategy
+
+    @property
+    def is_built_in(self) -> bool:
+        """Only those are asked again about other scenarios: a user's may keep state, or fail."""
+        return getattr(self.assign, "func", self.assign) is BUILT_IN.get(self.name)
+
+
+BALANCED = Choice("balanced", balanced)
 
 
 def choose_strategy(scenario: Scenario, strategy: str | Strategy | None) -> Choice:

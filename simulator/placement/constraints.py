@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from simulator.cluster.cluster import Task
 from simulator.config.scenario import Scenario
@@ -11,8 +11,7 @@ from simulator.parsing.errors import InputError, Problem, did_you_mean, quoted
 from simulator.placement.shards import Shard
 
 
-@dataclass(frozen=True, slots=True)
-class Constraint:
+class Constraint(NamedTuple):
     """Of one shard. Shards are referred to by their index in creation order."""
 
     pin: Task | None
@@ -34,8 +33,8 @@ def constrain(scenario: Scenario, shards: Sequence[Shard], keep_saved: bool) -> 
         leaders: tuple[int, ...] = (index,)
         try:
             pin = _pin(scenario, shard, keep_saved)
-            targets = [_target(name, shard, earlier) for name in shard.variable.colocate_with]
-            leaders = _leaders(targets, constraints) or leaders
+            if names := shard.variable.colocate_with:
+                leaders = _leaders([_target(name, shard, earlier) for name in names], constraints)
         except InputError as error:
             message = f"variable {quoted(shard.variable.name)}: {error}"
             problems.append(Problem(message, shard.variable.location))

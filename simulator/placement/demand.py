@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+import operator
+from typing import NamedTuple
 
 from simulator.config.scenario import Scenario
 from simulator.placement.optimizer_state import slot_suffixes
 from simulator.placement.shards import Shard
 
 
-@dataclass(frozen=True, slots=True)
-class Demand:
-    """Traffic and service are for one step of every worker."""
+class Demand(NamedTuple):
+    """Traffic and one core's times are for one step of every worker."""
 
     stored_bytes: int = 0
     in_flight_bytes: float = 0
     traffic_bytes: float = 0
     service_s: float = 0
+    update_s: float = 0
 
     @property
     def needed_bytes(self) -> int:
         return self.stored_bytes + math.ceil(self.in_flight_bytes)
 
-    def __add__(self, other: Demand) -> Demand:
-        return Demand(
-            self.stored_bytes + other.stored_bytes,
-            self.in_flight_bytes + other.in_flight_bytes,
-            self.traffic_bytes + other.traffic_bytes,
-            self.service_s + other.service_s,
-        )
+    def plus(self, other: Demand) -> Demand:
+        return Demand(*map(operator.add, self, other))
 
 
 class Demands:
@@ -61,11 +57,11 @@ class Demands:
         workers = self._num_workers
         traffic_bytes = workers * shard.traffic_bytes
         updates = self._whole_updates if self.updates_whole(shard) else workers
-        service_s = self._transport.service_s(
-            requests=workers * (1 + shard.variable.trainable),
-            wire_bytes=traffic_bytes,
-            updated_bytes=updates * self.update_bytes(shard),
-        )
+        requests = workers * (1 + shard.variable.trainable)
         return Demand(
-            self.stored_bytes(shard), workers * shard.push_bytes, traffic_bytes, service_s
+            self.stored_bytes(shard),
+            workers * shard.push_bytes,
+            traffic_bytes,
+            self._transport.service_s(requests=requests, wire_bytes=traffic_bytes, updated_bytes=0),
+            updates * self.update_bytes(shard) / self._transport.update_bytes_per_s,
         )

@@ -26,6 +26,6 @@ def place(
     return replace(
         placement,
         assumptions=tuple(assumptions_of(placement)),
-        warnings=tuple(warnings_of(placement)),
+        warnings=tuple(warnings_of(placement, choice)),
         moved=previous and moves_between(previous, placement),
     )

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 
 import strategies
 from simulator.cluster.cluster import Task
+from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.config.scenario import Scenario
 from simulator.parsing.errors import InputError, quoted
 from simulator.placement.constraints import Constraint, group_heads
 from simulator.placement.demand import Demand, Demands
 from simulator.placement.optimizer_state import Scalar
 from simulator.placement.shards import Shard
-
-DEFAULT_CORES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +32,7 @@ def pose(
     constraints: Sequence[Constraint],
     scalars: Sequence[Scalar],
 ) -> Question:
-    """Only what takes a turn is asked about. The rest is counted with the leader that it follows."""
+    """Only what takes a turn is asked about. The rest is counted with its leader."""
     server_of = {task.device: index for index, task in enumerate(scenario.cluster.ps)}
     demands = _demands(scenario, shards, constraints, scalars)
     heads = group_heads(constraints)
@@ -67,10 +66,10 @@ def _demands(
     demands = list(map(Demands(scenario).of, shards))
     for scalar in scalars:
         if scalar.beside is not None:
-            demands[scalar.beside] += Demand(scalar.bytes)
+            demands[scalar.beside] = demands[scalar.beside].plus(Demand(scalar.bytes))
     for index, constraint in enumerate(constraints):
-        if not constraint.takes_turn and constraint.leaders[0] != index:
-            demands[constraint.leaders[0]] += demands[index]
+        if not constraint.takes_turn and (leader := constraint.leaders[0]) != index:
+            demands[leader] = demands[leader].plus(demands[index])
     return demands
 
 
@@ -103,6 +102,7 @@ def _variable(
         demand.needed_bytes,
         demand.traffic_bytes,
         demand.service_s,
+        demand.update_s,
         pinned,
         group,
     )
@@ -115,8 +115,8 @@ def servers_of(scenario: Scenario) -> tuple[strategies.Server, ...]:
     def server(index: int, task: Task) -> strategies.Server:
         link = cluster.link_bytes_per_s.get(task.host)
         rate = link and scenario.transport.payload_bytes_per_s(link) / ps_on_host[task.host]
-        speed = (task.hardware.cores or DEFAULT_CORES) / task.slowdown
-        return strategies.Server(index, rate, task.hardware.memory_bytes, speed, task.index)
+        memory_bytes, cores = task.hardware.memory_bytes, task.hardware.cores or DEFAULT_CORES
+        return strategies.Server(index, rate, memory_bytes, cores, task.slowdown, task.index)
 
     return tuple(server(index, task) for index, task in enumerate(cluster.ps))
 

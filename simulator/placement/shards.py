@@ -44,25 +44,14 @@ class Shard:
     bytes: int
     rows_fetched: float | None
     """The mean number of rows that a lookup reads; None if the whole shard is read."""
+    id_bytes: float
+    pull_bytes: float
+    push_bytes: float
 
     @property
     def count(self) -> int:
         """How many shards its variable has."""
         return self.split.count if self.split else 1
-
-    @property
-    def id_bytes(self) -> float:
-        return ID_BYTES * (self.rows_fetched or 0)
-
-    @property
-    def pull_bytes(self) -> float:
-        if self.rows_fetched is None:
-            return self.bytes
-        return self.rows_fetched * self.variable.row_bytes
-
-    @property
-    def push_bytes(self) -> float:
-        return self.pull_bytes if self.variable.trainable else 0
 
     @property
     def traffic_bytes(self) -> float:
@@ -143,6 +132,18 @@ def shards_of(
             offset = (*offset[:axis], start, *offset[axis + 1 :])
         size_bytes = math.prod(shape) * ITEM_BYTES[variable.dtype]
         fetched = rows[index] if rows else None
+        pulled = size_bytes if fetched is None else fetched * variable.row_bytes
+        traffic = ID_BYTES * (fetched or 0), pulled, pulled if variable.trainable else 0
         yield Shard(
-            name, variable, whole, position, split, index, shape, offset, size_bytes, fetched
+            name,
+            variable,
+            whole,
+            position,
+            split,
+            index,
+            shape,
+            offset,
+            size_bytes,
+            fetched,
+            *traffic,
         )

@@ -8,8 +8,12 @@ from collections.abc import Iterator
 from simulator.parsing.errors import quoted
 from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes
-from simulator.placement.memory import memory_warnings
+from simulator.placement.auto import splittable_lengths
+from simulator.placement.choice import BALANCED, Choice
+from simulator.placement.memory import memory_warnings, no_room_warnings
 from simulator.placement.placement import Placement
+from simulator.placement.remedies import remedy_warnings
+from simulator.placement.routing import routing_warnings
 from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard
 from simulator.readers.hints import embedding_hints, lost_order_warning
 from strategies.partitioners import MinSize
@@ -17,12 +21,16 @@ from strategies.partitioners import MinSize
 _NOTABLE_EXCESS = 1.01
 
 
-def warnings_of(placement: Placement) -> Iterator[Notice]:
+def warnings_of(placement: Placement, choice: Choice) -> Iterator[Notice]:
     scenario = placement.scenario
     yield from memory_warnings(placement)
+    if choice == BALANCED and not placement.fits:
+        yield from no_room_warnings(placement)
+    yield from remedy_warnings(placement, choice)
     yield from _over_grpc_limit(placement)
     yield from _sparse_adam(placement)
     yield from _unsplit_variables(placement)
+    yield from routing_warnings(placement, choice)
     yield from _idle_ps(placement)
     yield from _surprises(placement)
     yield from scenario.cluster.warnings
@@ -51,17 +59,36 @@ def _unsplit_variables(placement: Placement) -> Iterator[Notice]:
     """One that alone is more than a ps's even share, so that no strategy can reach a balance."""
     loads = placement.ps_loads
     total_bytes = sum(shard.traffic_bytes for load in loads for shard in load.shards)
-    for load in loads if total_bytes else ():
-        for shard in load.shards:
-            shares = shard.traffic_bytes * len(loads) / total_bytes
-            if shard.count == 1 and shares > _NOTABLE_EXCESS:
-                message = (
-                    f"{quoted(shard.variable_name)} alone is {shares:.2f} times a ps's even share "
-                    "of the traffic, so no placement balances while it is whole. Give it "
-                    f"`partitioner: {{name: fixed, num_shards: {len(loads)}}}`, or use "
-                    "`--strategy balanced` with `partitioner: auto`."
-                )
-                yield Notice("unsplit_variable", message, load.task.device, shard.variable_name)
+    placed = zip(placement.shards, placement.holders, placement.constraints, strict=True)
+    for shard, task, constraint in placed if total_bytes else ():
+        shares = shard.traffic_bytes * len(loads) / total_bytes
+        if shares <= _NOTABLE_EXCESS or shard.count > 1 or task.job != "ps":
+            continue
+        if mend := _mend_for_unsplit(placement, shard, is_pinned=constraint.pin is not None):
+            message = (
+                f"{quoted(shard.variable_name)} alone is {shares:.2f} times a ps's even share "
+                f"of the traffic, so no placement balances while it is whole. {mend}"
+            )
+            yield Notice("unsplit_variable", message, task.device, shard.variable_name)
+
+
+def _mend_for_unsplit(placement: Placement, shard: Shard, is_pinned: bool) -> str | None:
+    """None if the planner was free to split it, and saw no gain: its ps may be the faster one."""
+    variable, num_ps = shard.variable, len(placement.ps_loads)
+    lengths = splittable_lengths(variable, placement.scenario)
+    if max(lengths, default=1) == 1:
+        return "TensorFlow can split it on no axis. Reshape it, or use fewer ps."
+    axis = max(range(len(lengths)), key=lambda each: min(lengths[each], num_ps))
+    fields = f"num_shards: {min(lengths[axis], num_ps)}" + (f", axis: {axis}" if axis else "")
+    mend = f"Give it `partitioner: {{name: fixed, {fields}}}`"
+    if is_pinned:
+        return f"{mend}, and drop its pin."
+    if placement.partitioner != "auto" or variable.partitioner:
+        return f"{mend}, or use `--strategy balanced` with `partitioner: auto`."
+    names = (name for each in placement.scenario.model.variables for name in each.colocate_with)
+    if variable.colocate_with or variable.name in (name.removeprefix("loc:@") for name in names):
+        return f"`auto` splits nothing that is colocated. {mend}, or drop the colocation."
+    return None
 
 
 def _over_grpc_limit(placement: Placement) -> Iterator[Notice]:

@@ -88,10 +88,9 @@ def hot_summary(placement: Placement) -> str:
 
 
 def bound_summary(bound: Bound) -> str:
-    show = format_seconds if bound.unit == "seconds" else format_bytes
     return (
-        f"Busiest ps: {show(bound.achieved)} of work a step; bound for these pieces "
-        f"{show(bound.lower)}, gap {bound.gap:.1%}"
+        f"Busiest ps: {bound.format(bound.achieved)} of work a step; bound for these pieces "
+        f"{bound.format(bound.lower)}, gap {bound.gap:.1%}"
     )
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate
 
-from strategies.planner.problem import Machines, Piece
+from strategies.planner.problem import Machines, Piece, Price, lowest
+
+_MOST_TIMES = 500_000
 
 
 def lower_bound(pieces: Sequence[Piece], machines: Machines) -> float:
@@ -51,18 +53,16 @@ def _spread(
 
 
 def _weigh(free: Sequence[Piece], machines: Machines) -> tuple[list[float], list[float]]:
-    """A weight for each server, and for each piece the least of its weighted times."""
-    prices = list(zip(machines.per_byte, machines.per_service_s, strict=True))
+    """A weight for each server, and for each piece a weighted time that no server undercuts."""
     traffic, service = sum(p.traffic_bytes for p in free), sum(p.service_s for p in free)
-    weights = [1 / (a * traffic + b * service or 1) for a, b in prices]
-    weighted = [(w * a, w * b) for w, (a, b) in zip(weights, prices, strict=True)]
-    # These points lie on one line, so a piece is cheapest at one of its two ends.
-    (a, b), (c, d) = min(weighted), min(weighted, key=lambda price: price[::-1])
-    works = [
-        min(p.traffic_bytes * a + p.service_s * b, p.traffic_bytes * c + p.service_s * d)
-        for p in free
-    ]
-    return weights, works
+    update = sum(p.update_s for p in free)
+    # Any weights give a bound. The servers' speeds make it tight.
+    weights = [1 / (a * traffic + b * service + c * update or 1) for a, b, c in machines.prices]
+    weighted = zip(weights, machines.prices, strict=True)
+    kinds = {Price(w * a, w * b, w * c) for w, (a, b, c) in weighted}
+    if len(kinds) == 1 or len(kinds) * len(free) > _MOST_TIMES:
+        return weights, lowest(kinds).times(free)
+    return weights, list(map(min, *(price.times(free) for price in kinds)))
 
 
 def _crowded(times: Sequence[float], num_servers: int) -> float:

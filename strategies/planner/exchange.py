@@ -13,7 +13,7 @@ from strategies.planner.problem import Piece
 _EFFORT = 30_000
 _EFFORT_PER_PIECE = 2
 _LEAST_GAIN = 1e-6
-_NOTHING = Piece(0, 0, 0, 0, None, None, -1)
+_NOTHING = Piece(0, 0, 0, 0, 0, None, None, -1)
 _Offer = tuple[float, int | None, Piece]  # a piece's load, its index, and itself
 
 
@@ -109,7 +109,7 @@ class _Search:
         """Nothing, then one piece of each kind that the server holds, lightest first."""
         if server not in self._offers:
             pieces = self._packing.pieces
-            kinds = {pieces[index][:3]: index for index in self._held[server]}.values()
+            kinds = {pieces[index][:4]: index for index in self._held[server]}.values()
             offers = sorted((self._load_of(pieces[i], server), i, pieces[i]) for i in kinds)
             self._offers[server] = [(0.0, None, _NOTHING), *offers]
             self._effort -= len(self._held[server]) // 4

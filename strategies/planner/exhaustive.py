@@ -60,7 +60,7 @@ class _Deal:
         self._costs = [[machines.time(piece, s) for s in servers] for piece in self._pieces]
         self._times = [packing.times[s] for s in servers]
         self._free = [machines.memory_bytes[s] - packing.used_bytes[s] for s in servers]
-        self._prices = [(machines.per_byte[s], machines.per_service_s[s]) for s in servers]
+        self._prices = [machines.prices[s] for s in servers]
         self._to_beat = max(self._times) * (1 - _LEAST_GAIN) if packing.fits else math.inf
         self._chosen: list[int] = []
         self._best: list[int] = []

@@ -18,7 +18,7 @@ _ACCEPTED = 1.04
 def stay_near(
     fresh: Packing, wholes: Sequence[Piece], cutter: Cutter, old_counts: Mapping[int, int]
 ) -> Packing:
-    """Of the plans nearly as good as `fresh`, which was made from scratch, the one that moves least."""
+    """A plan that moves little, and is nearly as good as `fresh`, which was made from scratch."""
     new_counts = fresh.counts
     kept_counts = {
         whole.owner: old_counts[whole.owner]

@@ -15,6 +15,7 @@ class Piece(NamedTuple):
 
     traffic_bytes: float
     service_s: float
+    update_s: float
     needed_bytes: int
     stored_bytes: int
     pinned: int | None
@@ -25,12 +26,25 @@ class Piece(NamedTuple):
     part: int = 0
 
 
+class Price(NamedTuple):
+    """A server's time for one unit of each kind of work."""
+
+    traffic: float
+    service: float
+    update: float
+
+    def times(self, pieces: Iterable[Piece]) -> list[float]:
+        traffic, service, update = self
+        return [
+            p.traffic_bytes * traffic + p.service_s * service + p.update_s * update for p in pieces
+        ]
+
+
 @dataclass(frozen=True, slots=True)
 class Machines:
     """The servers as prices. Time is in seconds, or in bytes when no link has a rate."""
 
-    per_byte: tuple[float, ...]
-    per_service_s: tuple[float, ...]
+    prices: tuple[Price, ...]
     memory_bytes: tuple[float, ...]
 
     @classmethod
@@ -39,30 +53,31 @@ class Machines:
         memory = tuple(math.inf if s.memory_bytes is None else s.memory_bytes for s in servers)
         fastest = max(server.bytes_per_s or 0 for server in servers)
         if not fastest:
-            return cls((1.0,) * len(servers), (0.0,) * len(servers), memory)
-        return cls(
-            tuple(1 / (server.bytes_per_s or fastest) for server in servers),
-            tuple(1 / server.service_speed for server in servers),
-            memory,
+            return cls((Price(1.0, 0.0, 0.0),) * len(servers), memory)
+        prices = (
+            Price(1 / (s.bytes_per_s or fastest), 1 / s.cores, s.slowdown / s.cores)
+            for s in servers
         )
+        return cls(tuple(prices), memory)
 
     def __len__(self) -> int:
-        return len(self.per_byte)
+        return len(self.prices)
 
     def time(self, piece: Piece, server: int) -> float:
-        return (
-            piece.traffic_bytes * self.per_byte[server]
-            + piece.service_s * self.per_service_s[server]
-        )
+        traffic, service, update = self.prices[server]
+        return piece.traffic_bytes * traffic + piece.service_s * service + piece.update_s * update
 
     def least_times(self, pieces: Iterable[Piece]) -> list[float]:
-        """At the best link and the best CPU: no server takes less for a piece."""
-        per_byte, per_service_s = min(self.per_byte), min(self.per_service_s)
-        return [p.traffic_bytes * per_byte + p.service_s * per_service_s for p in pieces]
+        """No server takes less for a piece."""
+        return lowest(self.prices).times(pieces)
 
     def with_memory_times(self, factor: float) -> Machines:
-        memory = tuple(each * factor for each in self.memory_bytes)
-        return Machines(self.per_byte, self.per_service_s, memory)
+        return Machines(self.prices, tuple(each * factor for each in self.memory_bytes))
+
+
+def lowest(prices: Iterable[Price]) -> Price:
+    """The best link with the best CPU."""
+    return Price(*map(min, zip(*prices, strict=True)))
 
 
 def pieces_of(
@@ -71,10 +86,9 @@ def pieces_of(
     """One for each colocation group, in creation order."""
     groups: dict[str, Piece] = {}
     for index, v in enumerate(variables):
+        work = v.traffic_bytes, v.service_s, v.update_s
         home = homes[index] if homes else None
-        piece = Piece(
-            v.traffic_bytes, v.service_s, v.needed_bytes, v.stored_bytes, v.pinned, home, index
-        )
+        piece = Piece(*work, v.needed_bytes, v.stored_bytes, v.pinned, home, index)
         groups[v.group] = _joined(groups[v.group], piece) if v.group in groups else piece
     return list(groups.values())
 
@@ -83,6 +97,7 @@ def _joined(first: Piece, other: Piece) -> Piece:
     return Piece(
         first.traffic_bytes + other.traffic_bytes,
         first.service_s + other.service_s,
+        first.update_s + other.update_s,
         first.needed_bytes + other.needed_bytes,
         first.stored_bytes + other.stored_bytes,
         other.pinned if first.pinned is None else first.pinned,

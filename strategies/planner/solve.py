@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from strategies.planner.bound import lower_bound
@@ -9,7 +10,7 @@ from strategies.planner.exchange import even_memory, lower_fullness, lower_peak
 from strategies.planner.exhaustive import deal_again
 from strategies.planner.fill import fill
 from strategies.planner.packing import Packing
-from strategies.planner.problem import Machines, Piece
+from strategies.planner.problem import Machines, Piece, Price
 
 _WORTH_AN_EXCHANGE = 1.0002
 _WORTH_A_SEARCH = 1.002
@@ -43,10 +44,23 @@ def polish(packing: Packing, bound: float) -> Packing:
     lower_peak(packing, bound * _WORTH_AN_EXCHANGE)
     deal_again(packing, bound * _WORTH_A_SEARCH)
     if not packing.fits:
-        packing.machines = packing.machines.with_memory_times(packing.fullness * _ROUNDING)
+        _deal_for_memory(packing)
+        overflow = max(1, packing.fullness * _ROUNDING)
+        packing.machines = packing.machines.with_memory_times(overflow)
         lower_peak(packing, bound * _WORTH_AN_EXCHANGE)
     even_memory(packing, packing.peak * _ROUNDING, _MEMORY_TOLERANCE)
     return packing
+
+
+def _deal_for_memory(packing: Packing) -> None:
+    """The search for time, on a twin in which a server's time is its fullness."""
+    memory = packing.machines.memory_bytes
+    twin = Packing(Machines(tuple(Price(1 / m, 0, 0) for m in memory), (math.inf,) * len(memory)))
+    for piece, server in zip(packing.pieces, packing.server_of, strict=True):
+        twin.add(piece._replace(traffic_bytes=piece.needed_bytes), server)
+    deal_again(twin, 1)
+    for index, server in enumerate(twin.server_of):
+        packing.move(index, server)
 
 
 def least_fullness(pieces: Sequence[Piece], machines: Machines) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from strategies.planner.bound import even_level, lower_bound
@@ -58,6 +59,16 @@ def _choose(packings: Sequence[Packing], target: float) -> tuple[Packing, float]
     return min(good, key=lambda each: (len(each.pieces), each.peak)), target
 
 
+def _by_grain(pieces: Sequence[Piece], machines: Machines, cutter: Cutter) -> list[list[Piece]]:
+    """Pins first, and last what can be cut finest, since that can fill the last gaps."""
+    groups: dict[float, list[Piece]] = defaultdict(list)
+    for piece, time in zip(pieces, machines.least_times(pieces), strict=True):
+        finest = time / cutter.counts.get(piece.owner, (1,))[-1]
+        grain = math.frexp(finest)[1] if finest else -math.inf
+        groups[grain if piece.pinned is None else math.inf].append(piece)
+    return [groups[grain] for grain in sorted(groups, reverse=True)]
+
+
 class _Search:
     def __init__(self, wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> None:
         self._wholes, self._machines, self._cutter = wholes, machines, cutter
@@ -85,21 +96,41 @@ class _Search:
         return len(fewest_shards(empty, whole, math.inf, self._cutter)) if is_too_big else 0
 
     def attempts(self, best: Packing, target: float) -> Iterator[Packing]:
-        """Cut whatever overflows a time limit: the target, then by bisection the least that works."""
+        """Cut what overflows a time limit: the target, then by bisection the least that works."""
         low, high, limit = target, best.peak if best.fits else math.inf, target
         for _ in range(max(2, min(_MOST_LIMITS_TRIED, _EFFORT_ON_LIMITS // len(self._wholes)))):
-            yield (packing := self._cutting_overflow(limit))
-            high = min(high, packing.peak) if packing.fits else high
-            low = low if packing.reaches(limit) else limit
+            for packing in self._ways_to_reach(limit, is_thorough=limit == target):
+                yield packing
+                high = min(high, packing.peak) if packing.fits else high
+                if packing.reaches(limit):
+                    break
+            else:
+                low = limit
             if high <= low * BALANCED:
                 return
             limit = math.sqrt(low * high) if high < math.inf else low * 2
 
-    def _cutting_overflow(self, time_limit: float) -> Packing:
-        cutter, packing = self._cutter, Packing(self._machines)
-        least = self.least_counts(time_limit)
-        counts = {owner: count for owner, count in least.items() if 1 not in cutter.counts[owner]}
-        fill(packing, cutter.cut_all(self._wholes, counts), time_limit, cutter.after(counts))
+    def _ways_to_reach(self, time_limit: float, is_thorough: bool) -> Iterator[Packing]:
+        """Each is likelier to reach the limit than the last, and tends to take more pieces."""
+        least, allowed = self.least_counts(time_limit), self._cutter.counts
+        required = {owner: count for owner, count in least.items() if 1 not in allowed[owner]}
+        yield self._cutting_overflow(required, time_limit, coarse_first=False)
+        if is_thorough and len(self._wholes) <= _EFFORT_ON_LIMITS:
+            yield self._cutting_overflow(required, time_limit, coarse_first=True)
+            # The fewest shards can leave many gaps that are too small for anything else.
+            for whole in self._largest(1):
+                spread = max(len(self._machines), least.get(whole.owner, 1))
+                if spread in allowed[whole.owner]:
+                    counts = required | {whole.owner: spread}
+                    yield self._cutting_overflow(counts, time_limit, coarse_first=True)
+
+    def _cutting_overflow(
+        self, counts: dict[int, int], time_limit: float, coarse_first: bool
+    ) -> Packing:
+        cutter, packing = self._cutter.after(counts), Packing(self._machines)
+        pieces = self._cutter.cut_all(self._wholes, counts)
+        for group in _by_grain(pieces, self._machines, cutter) if coarse_first else [pieces]:
+            fill(packing, group, time_limit, cutter)
         mend(packing, time_limit)
         return packing
 

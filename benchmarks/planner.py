@@ -1,0 +1,227 @@
+"""The quality and speed of `balanced`, against even shares, brute force and the other strategies.
+
+Run as `python -m benchmarks.planner [quality] [speed]`. The exit status is 1 if a target is missed.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+import simulator
+from simulator import Placement, Scenario
+from simulator.model.lookup import _expected_rows
+from strategies import Server, Variable
+
+DENSE_MODELS = ("resnet50", "vgg16", "inception_v3", "mobilenet_v2", "bert_base_uncased", "gpt2")
+PS_COUNTS = (2, 4, 8, 16)
+CLASSIC = ("round_robin", "random", "greedy")
+SMALL_CASES = 600
+Row = tuple[str, float, float | None, str]  # what, the figure, its limit, and its format
+
+
+def scenario_of(model: object, ps: int, transport: str = "ideal", **hardware: object) -> Scenario:
+    return simulator.load(
+        {
+            "cluster": {"ps": ps, "worker": 16},
+            "hardware": {"default": {"network": "10 Gbit/s", **hardware}},
+            "transport": transport,
+            "model": model,
+        }
+    )
+
+
+def small_case(seed: int) -> Scenario:
+    """Few enough whole variables to try every placement; with pins, groups and unequal ps."""
+    draw = random.Random(seed)
+    num_ps = draw.randint(2, 4)
+    variables = []
+    for index in range(draw.randint(3, {2: 18, 3: 11, 4: 9}[num_ps])):
+        rows = draw.randint(1, 100) if seed % 2 else int(10 ** draw.uniform(1, 3))
+        variables.append({"name": f"v{index}", "shape": [rows, 1000]})
+        if draw.random() < 0.25:
+            variables[-1]["lookup"] = draw.randint(1, 100)
+        if draw.random() < 0.1:
+            variables[-1]["device"] = f"/job:ps/task:{draw.randrange(num_ps)}"
+        elif index and draw.random() < 0.1:
+            variables[-1]["colocate_with"] = f"v{draw.randrange(index)}"
+    even_bytes = sum(16_000 * each["shape"][0] for each in variables) / num_ps
+    hardware = {f"/job:ps/task:{task}": {"network": "1 Gbit/s"} for task in range(num_ps)}
+    for own in hardware.values():
+        if seed % 3:
+            own["network"] = f"{draw.choice([1, 2, 10])} Gbit/s"
+            own |= {"slowdown": draw.choice([1, 1, 20]), "cores": draw.choice([1, 8])}
+        if seed % 5 < 3:
+            own["memory"] = int(even_bytes * draw.uniform(0.7, 1.5))
+    return simulator.load(
+        {
+            "cluster": {"ps": num_ps, "worker": 2},
+            "hardware": hardware,
+            "transport": draw.choice(["ideal", "grpc"]),
+            "model": {"variables": variables},
+            "placement": {"partitioner": "none"},
+            "workload": {"optimizer": "momentum"},
+        }
+    )
+
+
+def brute_force(scenario: Scenario) -> tuple[np.ndarray, np.ndarray]:
+    """For every legal placement, the busiest ps's seconds and the fullest one's share of memory.
+
+    It sees what any user's strategy sees, and shares no code with the planner.
+    """
+    groups: dict[str, list[Variable]] = {}
+    servers: list[Server] = []
+
+    def listen(variables: list[Variable], offered: list[Server]) -> list[int]:
+        servers.extend(offered)
+        for variable in variables:
+            groups.setdefault(variable.group, []).append(variable)
+        return [0] * len(variables)
+
+    simulator.place(scenario, listen)
+    loads = np.zeros((1, 2, len(servers)))
+    for members in groups.values():
+        pin = members[0].pinned
+        options = np.zeros((len(servers), 2, len(servers)))
+        for s, v in product(servers, members):
+            cpu_s = (v.service_s + v.update_s * s.slowdown) / s.cores
+            share = v.needed_bytes / (s.memory_bytes or math.inf)
+            options[s.index, :, s.index] += v.traffic_bytes / s.bytes_per_s + cpu_s, share
+        loads = np.concatenate([loads + o for o in (options if pin is None else [options[pin]])])
+    return loads[:, 0].max(axis=1), loads[:, 1].max(axis=1)
+
+
+def fullness(placement: Placement) -> float:
+    loads = placement.ps_loads
+    return max(load.needed_bytes / (load.task.hardware.memory_bytes or math.inf) for load in loads)
+
+
+def step_ratio(scenario: Scenario) -> float:
+    """The predicted step of `balanced` over that of the best of TensorFlow's strategies."""
+    ours, *others = (
+        simulator.predict(simulator.place(scenario, name)).timing.step_s
+        for name in ("balanced", *CLASSIC)
+    )
+    return ours / min(others)
+
+
+def on_dense_models() -> Iterator[Row]:
+    cases = [scenario_of(model, ps) for model in DENSE_MODELS for ps in PS_COUNTS]
+    split = [simulator.place(case, "balanced") for case in cases]
+    whole = [case.vary(partitioner="none") for case in cases]
+    added = [len(each.shards) - len(each.scenario.model.variables) for each in split]
+    yield "split: over an even share", max(p.imbalance["traffic"] for p in split) - 1, 0.005, ".2%"
+    yield "split: pieces added, median", statistics.median(added), None, ".0f"
+    yield "split: pieces added, most", max(added), None, ".0f"
+    gaps = [simulator.place(case, "balanced").bound.gap for case in whole]
+    yield "whole: over the bound", max(gaps), 0.01, ".2%"
+    yield "split: step over the best classic", max(map(step_ratio, cases)), 1.01, ".3f"
+    yield "whole: step over the best classic", max(map(step_ratio, whole)), 1.01, ".3f"
+    for label, change in {
+        "grpc": {"transport": "grpc"},
+        "overlapped": {"schedule": "overlapped", "compute": "200 ms"},
+    }.items():
+        ratios = [step_ratio(case.vary(**change)) for case in cases]
+        yield f"split, {label}: step over the best classic", max(ratios), None, ".3f"
+
+
+def on_small_cases() -> Iterator[Row]:
+    over_best, over_least_memory, bound_ratios, missed = [], [], [], 0
+    for scenario in map(small_case, range(SMALL_CASES)):
+        times_s, shares = brute_force(scenario)
+        placement = simulator.place(scenario, "balanced")
+        bound_ratios.append(placement.bound.lower / times_s.min())
+        if shares.min() > 1:
+            over_least_memory.append(fullness(placement) / shares.min() - 1)
+        else:
+            missed += not placement.fits
+            over_best.append(placement.bound.achieved / times_s[shares <= 1].min() - 1)
+    yield f"{len(over_best)} small cases: over the optimum", max(over_best), 0.01, ".2%"
+    yield "  a fit missed", missed, 0, "d"
+    label = f"{len(over_least_memory)} with no fit: over the least memory"
+    yield label, max(over_least_memory), 0.01, ".2%"
+    yield "the bound over the optimum", max(bound_ratios), 1 + 1e-9, ".3f"
+
+
+def on_resizing() -> Iterator[Row]:
+    before, after = (scenario_of("bert_base_uncased", ps) for ps in (8, 9))
+    for name in (*CLASSIC, "rendezvous", "balanced"):
+        placement = simulator.place(after, name, simulator.place(before, name))
+        limit = 2 / 9 if name == "balanced" else None
+        yield f"BERT, 8 to 9 ps, {name}: moved", placement.moved.share, limit, ".1%"
+    yield "  and then over an even share", placement.imbalance["traffic"] - 1, 0.05, ".1%"
+
+
+def tables(count: int, ps: int, memory_share: float | None = None, **lookup: object) -> Scenario:
+    """1,000 to 30 million rows each. `memory_share` is the ps's memory over the tables' bytes."""
+    draw = random.Random(0)
+    shapes = [[int(10 ** draw.uniform(3, 7.5)), 2 ** draw.randint(4, 7)] for _ in range(count)]
+    variables = [
+        {
+            "name": f"t{i}",
+            "shape": shape,
+            "lookup": {"ids": int(2 ** draw.uniform(9, 15)), **lookup},
+        }
+        for i, shape in enumerate(shapes)
+    ]
+    total_bytes = sum(4 * rows * width for rows, width in shapes)
+    memory = {"memory": int(memory_share * total_bytes / ps)} if memory_share else {}
+    return scenario_of({"variables": variables}, ps, "grpc", **memory)
+
+
+def layers(count: int, ps: int) -> Scenario:
+    """Sizes with a heavy tail, so that a few must be split."""
+    draw = random.Random(0)
+    shapes = ([int(100 * draw.paretovariate(1)), 2 ** draw.randint(4, 7)] for _ in range(count))
+    variables = [{"name": f"v{i}", "shape": shape} for i, shape in enumerate(shapes)]
+    return scenario_of({"variables": variables}, ps, "grpc")
+
+
+def seconds(scenario: Scenario, strategy: str, repeats: int) -> float:
+    times_s = []
+    for _ in range(repeats):
+        _expected_rows.cache_clear()
+        started_s = time.perf_counter()
+        simulator.place(scenario, strategy)
+        times_s.append(time.perf_counter() - started_s)
+    return statistics.median(times_s)
+
+
+def speed() -> Iterator[Row]:
+    skew = {"zipf": 1.05, "dedup": True}
+    for label, scenario in {
+        "uniform ids": tables(1000, 64),
+        "skewed ids": tables(1000, 64, **skew),
+        "skewed, 15% spare memory": tables(1000, 64, 1.15, **skew),
+    }.items():
+        yield f"1,000 tables, 64 ps, {label}: s", seconds(scenario, "balanced", 5), 0.5, ".2f"
+    for count in (10_000, 30_000, 100_000):
+        scenario = layers(count, 256)
+        yield f"{count:,} variables, 256 ps: s", seconds(scenario, "balanced", 3), 5, ".2f"
+    yield "  peer, round robin: s", seconds(scenario, "round_robin", 3), None, ".2f"
+
+
+def main() -> int:
+    parts = {"quality": (on_dense_models, on_small_cases, on_resizing), "speed": (speed,)}
+    missed = 0
+    for part in (each for name in sys.argv[1:] or parts for each in parts[name]):
+        for label, figure, limit, style in part():
+            is_missed = limit is not None and figure > limit
+            missed += is_missed
+            target = "" if limit is None else f"  at most {limit:{style}}"
+            print(
+                f"{label:52}{figure:8{style}}{target}{'  MISSED' if is_missed else ''}", flush=True
+            )
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
