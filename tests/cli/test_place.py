@@ -28,6 +28,7 @@ def test_too_little_memory_exits_3_after_the_report():
     done = placesim("place", RESNET, "--set", "hardware.default.memory=200MiB", status=3)
     assert "DOES NOT FIT" in done.stdout
     assert "ps 0" in done.stderr
+    assert "fits: `--strategy balanced` on the same cluster" in done.stderr
 
 
 @pytest.mark.parametrize("command", ["place", "run", "predict"])
@@ -68,3 +69,24 @@ def test_init_writes_a_working_config_and_never_replaces_one(tmp_path):
     assert (tmp_path / "mine.yaml").read_text() == placesim("init").stdout
     assert simulator.place(simulator.load(tmp_path / "mine.yaml")).fits
     assert "exists already" in placesim("init", "mine.yaml", cwd=tmp_path, status=2).stderr
+
+
+def test_a_saved_plan_is_a_config_and_tells_what_moves(tmp_path):
+    plan, balanced = tmp_path / "plan.yaml", ("--strategy", "balanced")
+    first = placesim_json("place", RESNET, *balanced, "--set", "cluster.ps=16", "--save", plan)
+    assert placesim_json("place", plan)["variables"] == first["variables"]
+    grown = "place", RESNET, *balanced, "--set", "cluster.ps=17", "--from", plan
+    moved = placesim_json(*grown)["moved"]
+    assert 0 < moved["share"] < 2 / 17
+    report = placesim(*grown, "--save", plan).stdout
+    assert f"moves ({moved['share']:.1%} of the weights and slots)" in report
+    assert "bound for these pieces" in report
+    assert max(map(len, report.splitlines())) <= 80
+    assert "nothing moves" in placesim(*grown).stdout
+
+
+@pytest.mark.parametrize("flag", ["--save", "--from"])
+def test_a_plan_in_no_folder_gets_one_line(tmp_path, flag):
+    done = placesim("place", RESNET, flag, tmp_path / "missing/plan.yaml", status=2)
+    [line] = done.stderr.splitlines()
+    assert "plan.yaml" in line

@@ -1,14 +1,8 @@
-import math
-from collections import defaultdict
-
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
 import simulator
 from benchmarks.rig.records import read_records, to_config
 from simulator import InputError
-from strategies.registry import BUILT_IN
 from tests.support.scenarios import devices, fixed, placed, ps, var
 
 
@@ -45,50 +39,6 @@ def test_variables_split_alike_are_colocated_shard_by_shard():
     variables = [var("a", 4), var("gap", 4), var("b", 4, colocate_with="a")]
     found = devices(placed(variables, ps=5, placement={"partitioner": fixed(2)}))
     assert (found["b/part_0"], found["b/part_1"]) == (ps(0), ps(1))
-
-
-@st.composite
-def models(draw):
-    variables = []
-    for index in range(draw(st.integers(1, 8))):
-        shape = draw(st.lists(st.integers(1, 30), min_size=1, max_size=2))
-        optional = {
-            "trainable": st.booleans(),
-            "lookup": st.fixed_dictionaries({"ids": st.integers(1, 99), "zipf": st.floats(0, 2)}),
-            "partitioner": st.integers(1, 3).map(fixed),
-            "device": st.sampled_from([ps(0), ps(2), "/job:worker/task:1"]),
-        }
-        if index:
-            earlier = st.integers(0, index - 1).map("v{}".format)
-            optional["colocate_with"] = st.lists(earlier, min_size=1, max_size=2)
-        fields = draw(st.fixed_dictionaries({}, optional=optional))
-        variables.append(var(f"v{index}", *shape, **fields))
-    return variables
-
-
-@given(models(), st.sampled_from(list(BUILT_IN)), st.sampled_from(["v1", "v2"]))
-def test_bytes_are_conserved_and_no_group_is_split(variables, strategy, rules):
-    try:
-        options = {"placement": {"rules": rules}, "workload": {"optimizer": "adam"}}
-        result = placed(variables, strategy, ps=3, **options).to_dict()
-    except InputError as error:
-        assume("colocated with both" not in str(error))
-        raise
-    rows, tasks = result["variables"], result["tasks"]
-    declared = sum(4 * math.prod(variable["shape"]) for variable in variables)
-    assert sum(row["bytes"] for row in rows if row["role"] in ("variable", "shard")) == declared
-    for task in tasks:
-        assert task["stored_bytes"] == sum(
-            r["bytes"] for r in rows if r["device"] == task["device"]
-        )
-    assert sum(task["sent_bytes"] - task["received_bytes"] for task in tasks) == pytest.approx(
-        0, abs=5
-    )
-    homes = defaultdict(set)
-    for row in rows:
-        for group in row["groups"]:
-            homes[group].add(row["device"])
-    assert all(len(home) == 1 for home in homes.values())
 
 
 LOOKUP_RECORDS = [

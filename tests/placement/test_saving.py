@@ -1,0 +1,67 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import given, settings
+
+import simulator
+from tests.placement.generated import any_name, placements
+from tests.support.data import ROOT
+from tests.support.scenarios import devices, placed
+
+STORED = ROOT / "tests/data/stored/v1"
+
+
+def reopened(placement, folder):
+    placement.save(folder / "plan.yaml")
+    return simulator.place(simulator.load(folder / "plan.yaml"), previous=placement)
+
+
+@settings(max_examples=150)
+@given(placements(names=any_name))
+def test_a_saved_plan_opens_as_the_same_placement(tmp_path_factory, placement):
+    again = reopened(placement, tmp_path_factory.getbasetemp())
+    assert again.variables == placement.variables
+    assert again.to_dict()["tasks"] == placement.to_dict()["tasks"]
+    assert (again.moved.bytes, again.moved.added_bytes, again.moved.removed_bytes) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["bert", "dlrm_terabyte", "pins_and_colocation", "shared_hosts", "slow_link_and_straggler"],
+)
+def test_the_examples_keep_their_hardware_and_workload(name, tmp_path):
+    placement = simulator.place(simulator.load(ROOT / f"configs/{name}.yaml"))
+    again = reopened(placement, tmp_path)
+    assert again.variables == placement.variables
+    assert again.scenario.cluster.tasks == placement.scenario.cluster.tasks
+    assert again.scenario.workload == placement.scenario.workload
+    assert again.bound.achieved == pytest.approx(placement.bound.achieved)
+
+
+def test_a_plan_needs_neither_the_models_file_nor_the_users_strategy(tmp_path):
+    model = shutil.copy(ROOT / "simulator/model/inventories/vgg16.csv", tmp_path / "mine.csv")
+    placement = placed(str(model), lambda variables, _: [len(v.name) % 2 for v in variables])
+    model.unlink()
+    assert devices(reopened(placement, tmp_path)) == devices(placement)
+
+
+def assert_still_says(found, stored):
+    """A later release may add keys, but never drop or change one."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_still_says(found[key], value)
+    elif isinstance(stored, list):
+        for pair in zip(found, stored, strict=True):
+            assert_still_says(*pair)
+    else:
+        assert found == (pytest.approx(stored) if isinstance(stored, float) else stored)
+
+
+def test_a_plan_stored_by_version_1_still_gives_its_result():
+    """Never write these two files again: they stand for those on users' disks."""
+    stored = json.loads((STORED / "result.json").read_text(encoding="utf-8"))
+    del stored["assumptions"]  # sentences are for people, and may be reworded
+    for warning in stored["warnings"]:
+        del warning["message"]
+    assert_still_says(simulator.place(simulator.load(STORED / "plan.yaml")).to_dict(), stored)
