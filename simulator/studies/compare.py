@@ -75,10 +75,11 @@ def _entries(scenario: Scenario, extra: Iterable[str | Strategy]) -> dict[str, _
     """By label, starting with the config's own."""
     name = choose_strategy(scenario, None).name
     current = _Entry(name, name, partitioner_of(scenario, name))
-    splitter = MinSize(max_shards=max(1, len(scenario.cluster.ps)))
+    usual: tuple[Partitioner, ...] = (Whole(), MinSize(max_shards=len(scenario.cluster.ps) or 1))
+    with_auto: tuple[Partitioner, ...] = (Auto(), *usual)
     others = {}
     for name, strategy in _contenders(scenario, extra):
-        for partitioner in (*[Auto()] * (name == "balanced"), Whole(), splitter):
+        for partitioner in with_auto if name == "balanced" else usual:
             if (entry := _Entry(name, strategy, partitioner)) != current:
                 others[entry.label] = entry
     return {current.label + " (config's)" * (current.label in others): current, **others}
