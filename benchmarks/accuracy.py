@@ -86,11 +86,13 @@ def plot(rows: list[Row], path: Path) -> None:
     guides = [{"measured": e, "predicted": e * k, "k": k} for e in edges for k in (0.9, 1, 1.1)]
     lines = alt.Chart(alt.Data(values=guides)).mark_line(color="#999", strokeWidth=0.7, clip=True)
     values = [row._asdict() | {"runs": FOLDERS[row.folder]} for row in rows]
-    colours = alt.Scale(domain=sorted({*FOLDERS.values()}), range=["#0072b2", "#d55e00", "#999"])
+    kinds = sorted({*FOLDERS.values()})
+    colours = alt.Scale(domain=kinds, range=["#0072b2", "#d55e00", "#999"])
+    shapes = alt.Scale(domain=kinds)
     points = (
         alt.Chart(alt.Data(values=values))
         .mark_point(size=45)
-        .encode(x, y, alt.Color("runs:N", scale=colours), alt.Shape("runs:N"))
+        .encode(x, y, alt.Color("runs:N", scale=colours), alt.Shape("runs:N", scale=shapes))
     )
     panels = [
         (

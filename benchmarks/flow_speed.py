@@ -1,7 +1,8 @@
 """The flow model's speed beside SimGrid's and on large jobs, and the error of its shortcuts.
 
-Run as `python -m benchmarks.flow_speed [simgrid] [large] [shortcuts]` on Linux. The exit status
-is 1 if a target is missed.
+Run as `python -m benchmarks.flow_speed [simgrid] [large] [shortcuts] [wide]` on Linux. `wide` runs
+the exact model on 1,024 workers, which takes many minutes, so only when it is named. The exit
+status is 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from unittest.mock import patch
 
 import simulator
 from benchmarks.simgrid_cases import run_simgrid, to_config, unequal_case
-from simulator.engines.flow import messages
+from simulator.engines.flow import messages, sampling
 from simulator.engines.flow.layout import lay_out
 from simulator.engines.flow.trajectory import Plan, simulate
 from simulator.engines.result import Result
@@ -33,6 +34,12 @@ class Job(NamedTuple):
 
 MODES = ("sync", "async")
 TARGETS_S = {128: 2, 1024: 10}
+SMALL_BUDGETS = {  # for 5 sync or 10 async steps, and the fewest ticks
+    "_MOST_MESSAGES": 400_000,
+    "_MESSAGE_TICKS": 1,
+    "_MOST_EXACT_VISITS": 1,
+    "_VISITS_FOR_ALL_DRAWS": 1,
+}
 JOBS = [
     Job(*shape, mode, transport)
     for shape in [(16, 128, "overlapped"), (64, 1024, "phased"), (64, 1024, "overlapped")]
@@ -105,7 +112,18 @@ def shortcut_error(job: Job) -> float:
 
 
 def shortcuts() -> bool:
-    for job in JOBS:
+    """The shortcuts of 64 ps and 1,024 workers, forced on a job that can be run exactly."""
+    for job in (job for job in JOBS if job.workers == 128):
+        usual = shortcut_error(job)
+        with patch.multiple(sampling, **SMALL_BUDGETS):
+            print(
+                f"{job}: {usual:+.2%}; with the largest job's shortcuts {shortcut_error(job):+.2%}"
+            )
+    return True
+
+
+def wide_shortcuts() -> bool:
+    for job in (job for job in JOBS if (job.workers, job.schedule) == (1024, "phased")):
         print(f"{job}: {shortcut_error(job):+.2%}")
     return True
 
@@ -115,7 +133,7 @@ def main() -> None:
     simulator.predict(
         bert(Job(1, 1, "phased", "sync", "ideal"))
     )  # compiles the event loop, or loads it from the cache
-    met = [parts[name]() for name in sys.argv[1:] or parts]
+    met = [(parts | {"wide": wide_shortcuts})[name]() for name in sys.argv[1:] or parts]
     sys.exit(0 if all(met) else 1)
 
 

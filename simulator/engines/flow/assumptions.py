@@ -51,24 +51,19 @@ def _for_whom(layout: Layout, tasks: Sequence[Task]) -> str:
 
 
 def _transport(layout: Layout) -> Iterator[str]:
-    transport, rates = layout.step.transport, layout.step.cluster.link_bytes_per_s
+    transport, crossing = layout.step.transport, layout.streams["local"] == 0
+    flows, capacity = layout.flows[crossing], layout.links["capacity"]
+    alone_rates = np.minimum(capacity[flows["tx"]], capacity[flows["rx"]])
+    in_flight_bytes = 2 * layout.streams["latency_s"][crossing] * alone_rates
     if transport == IDEAL:
         yield "`transport: ideal`: links carry payload at their full rate, and CPU work is free."
-    if transport == GRPC and max(rates.values(), default=0) > _FASTEST_CHECKED_BYTES_PER_S:
+    if transport == GRPC and (alone_rates > _FASTEST_CHECKED_BYTES_PER_S).any():
         yield (
             f"`transport: grpc` was checked up to {format_rate(_FASTEST_CHECKED_BYTES_PER_S)}. "
             "Faster links may deliver less: `placesim calibrate` fits yours."
         )
-    if transport.name != "ideal" and _most_in_flight_bytes(layout) > _TCP_WINDOW_BYTES:
+    if transport.name != "ideal" and (in_flight_bytes > _TCP_WINDOW_BYTES).any():
         yield (
             "TCP's window is large enough for the latency. Linux's default, "
             f"{format_bytes(_TCP_WINDOW_BYTES)}, may not be."
         )
-
-
-def _most_in_flight_bytes(layout: Layout) -> float:
-    """What a connection that has its links to itself sends in one round trip."""
-    crossing = layout.streams["local"] == 0
-    flows, capacity = layout.flows[crossing], layout.links["capacity"]
-    rates = np.minimum(capacity[flows["tx"]], capacity[flows["rx"]])
-    return float(np.max(2 * layout.streams["latency_s"][crossing] * rates, initial=0))

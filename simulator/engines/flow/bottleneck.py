@@ -19,6 +19,7 @@ from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_count, format_seconds
 
 _MOST_VARIABLES = 3
+_NOTABLE_SHARE = 0.01
 _SATURATED = 0.9
 _STRAGGLING = 1.1
 
@@ -154,5 +155,8 @@ def _blaming(code: str, message: str, task: Task, causes: tuple[Cause, ...]) -> 
     if not causes:
         return Bottleneck(Notice(code, message, task.device))
     name, share = causes[0]
-    message += f" The largest part, {share:.1%}, is {quoted(name)}."
+    if share < _NOTABLE_SHARE:
+        message += f" No variable is even {_NOTABLE_SHARE:.0%} of that."
+    else:
+        message += f" The largest part, {share:.1%}, is {quoted(name)}."
     return Bottleneck(Notice(code, message, task.device, name), causes)

@@ -17,7 +17,8 @@ from simulator.parsing.units import format_seconds
 
 _MOST_MESSAGES = 3_200_000
 _MOST_WORKER_STEPS = 200_000
-_FEWEST_STEPS = 3
+_FEWEST_STEPS, _MOST_STEPS = 3, 1000
+_STEPS_TO_DRIFT = 12
 _MOST_EXACT_VISITS = 2e8
 _VISITS_FOR_ALL_DRAWS = 4e7
 _MOST_DRAWS = {"sync": 8, "async": 48}
@@ -91,7 +92,9 @@ def _steps_to_simulate(layout: Layout) -> Plan:
     affordable = min(
         _MOST_MESSAGES // layout.messages.size, _MOST_WORKER_STEPS // len(step.workers)
     )
-    most = max(affordable, _FEWEST_STEPS)
+    if workload.mode == "async":  # Workers need some steps to drift apart, which is worth a wait.
+        affordable = max(affordable, min(2 * affordable, _STEPS_TO_DRIFT))
+    most = min(max(affordable, _FEWEST_STEPS), _MOST_STEPS)
     warmup = workload.warmup if step.total_steps <= most else min(workload.warmup, most // 3)
     return Plan(warmup, 1 if _repeats_exactly(step) else min(workload.steps, most - warmup))
 
@@ -113,10 +116,14 @@ def _approximations(layout: Layout, plan: Plan) -> tuple[str, ...]:
             "not at every event"
         )
     if simulated < step.total_steps and not _repeats_exactly(step):
+        is_early = step.workload.mode == "async" and simulated <= _STEPS_TO_DRIFT
         notes.append(
             f"{simulated:,} of the {step.total_steps:,} steps were simulated, "
             "and the rest go at their pace"
+            + (", though async workers may yet drift apart and gain" if is_early else "")
         )
     if layout.exchange.is_coarse:
         notes.append("neighbouring variables on a ps travel as one")
-    return tuple(f"To keep so large a job quick, an approximation: {note}." for note in notes)
+    if not notes:
+        return ()
+    return (f"To keep so large a job quick, an approximation: {'; '.join(notes)}.",)

@@ -52,7 +52,7 @@ def _range_line(result: Result, predicted: Prediction) -> Text | None:
     low, high = map(_rate, predicted.worker_steps_per_s_range)
     if result.placement.scenario.workload.mode == "sync" or low == high:
         return None
-    return Text(f"By chance, a run's rate ranges from {low} to {high} worker-steps/s")
+    return Text(f"By chance alone, a run's rate ranges from {low} to {high} worker-steps/s")
 
 
 def _speedup_line(result: Result, predicted: Prediction) -> Text | None:
@@ -94,7 +94,7 @@ def _utilisation_table(result: Result, predicted: Prediction) -> Table:
 
 
 def _causes(predicted: Prediction) -> RenderableType | None:
-    if len(predicted.causes) < 2:
+    if len(predicted.causes) < 2 or round(predicted.causes[0].share, 3) == 0:
         return None
     grid = pieces.table("", "")
     grid.show_header = False
