@@ -131,8 +131,7 @@ def main() -> None:
     exit_on_signals()
     for model in arguments.record:
         record(model)
-    models = [model for model in CASES if (RECORDS / f"{model}-balanced.json").exists()]
-    rows = {(model, each): recorded_row(model, each) for model in models for each in STRATEGIES}
+    rows = {(model, each): recorded_row(model, each) for model in CASES for each in STRATEGIES}
     print_table(rows)
     for model, strategy in (key for key in rows if not is_current(*key)):
         print(f"{strategy} now places {model} otherwise: record it again.", file=sys.stderr)
