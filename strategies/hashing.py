@@ -23,7 +23,8 @@ def rendezvous(
     prefixes = [f"{seed}/{block}/".encode() for block in blocks]
 
     def winner(group: str) -> int:
-        name, scores = group.encode(), []
+        name = group.encode()
+        scores: list[int] = []
         for prefix in prefixes:
             scores += _SCORES.unpack(hashlib.shake_128(prefix + name).digest(_SCORES.size))
         ranked = [scores[slot] for slot in slots]

@@ -18,7 +18,7 @@ from simulator.placement.moves import OldPlan
 from simulator.placement.optimizer_state import Scalar, scalars
 from simulator.placement.placement import Placement
 from simulator.placement.question import Question, asked_about, checked_answer, pose
-from simulator.placement.shards import Shard, Split, choose_splits, make_shards
+from simulator.placement.shards import Shard, Split, choose_splits, make_shards, split_up
 from strategies.partitioners import Auto, Partitioner
 from strategies.planner.plan import plan
 
@@ -36,9 +36,22 @@ class _Cut:
     @classmethod
     def of(cls, scenario: Scenario, splits: dict[int, Split], choice: Choice) -> _Cut:
         check_limit(sum(split.count for split in splits.values()), MAX_SHARDS, "shards")
-        shards = make_shards(scenario, splits)
+        return cls._of_shards(scenario, splits, make_shards(scenario, splits), choice)
+
+    @classmethod
+    def _of_shards(
+        cls, scenario: Scenario, splits: dict[int, Split], shards: tuple[Shard, ...], choice: Choice
+    ) -> _Cut:
         constraints = constrain(scenario, shards, keep_saved=choice.name == AS_SAVED)
         return cls(scenario, splits, shards, constraints, scalars(scenario, shards))
+
+    def cut_further(self, splits: dict[int, Split], choice: Choice) -> _Cut:
+        """With the planner's splits. Most variables stay whole, and are not made again."""
+        shards: list[Shard] = []
+        for shard in self.shards:
+            split = splits.get(shard.position)
+            shards += split_up(shard, split) if split else (shard,)
+        return self._of_shards(self.scenario, self.splits | splits, tuple(shards), choice)
 
     @cached_property
     def question(self) -> Question:
@@ -56,7 +69,7 @@ def assign(scenario: Scenario, choice: Choice, previous: Placement | None = None
     if cut.question.variables:
         if is_balanced or any(is_auto(each, default) for each in scenario.model.variables):
             splits, servers = _planned(cut, default, previous if is_balanced else None)
-            cut = _Cut.of(scenario, cut.splits | splits, choice) if splits else cut
+            cut = cut.cut_further(splits, choice) if splits else cut
         if not is_balanced:
             answer = choice.assign(list(cut.question.variables), list(cut.question.servers))
             servers = checked_answer(answer, cut.question, choice.name)
@@ -77,7 +90,7 @@ def _planned(
 ) -> tuple[dict[int, Split], list[int]]:
     """The planner's splits by variable position, and its server for all that then take a turn."""
     question, shards = cut.question, cut.shards
-    old = previous and OldPlan(previous, cut.scenario, shards)
+    old = OldPlan(previous, cut.scenario, shards) if previous else None
     auto = AutoSplits(cut.scenario, default, shards, cut.constraints, question, old)
     homes, old_counts = [], {}
     if old:

@@ -11,7 +11,7 @@ from simulator.placement.constraints import Constraint
 from simulator.placement.demand import Demands
 from simulator.placement.moves import OldPlan
 from simulator.placement.question import Question
-from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard, Split, shards_of
+from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard, Split, split_up
 from strategies.partitioners import Auto, Partitioner
 from strategies.planner.cutting import Cutter
 from strategies.planner.problem import Piece
@@ -67,8 +67,8 @@ class AutoSplits:
             lengths = splittable_lengths(whole.variable, self._scenario)
             is_oversize = whole.pull_bytes > GRPC_LIMIT_BYTES
             least = _count_for_grpc(whole.variable, lengths) if is_oversize else 1
-            if max(lengths) > 1:
-                counts[owner] = range(least, min(max(lengths), max(most, 2 * least)) + 1)
+            if (longest := max(lengths)) > 1:
+                counts[owner] = range(least, min(longest, max(most, 2 * least)) + 1)
         return Cutter(counts, cache(self._cut))
 
     def split(self, owner: int, count: int) -> Split:
@@ -84,7 +84,7 @@ class AutoSplits:
 
     def _cut(self, owner: int, count: int) -> list[Piece]:
         whole = self.wholes[owner]
-        shards = shards_of(whole.variable, whole.position, self.split(owner, count), None)
+        shards = split_up(whole, self.split(owner, count))
         # Adam's powers, if they are counted with this variable, stay with its first shard.
         beside = self._question.variables[owner].stored_bytes - self._demands.stored_bytes(whole)
         pieces = []
@@ -107,7 +107,7 @@ def _free_to_split(
         if shard.variable.colocate_with
         for member in (index, *constraints[index].leaders)
     }
-    names = (shard.variable_name.lower() for shard in shards)
+    names = [shard.variable_name.lower() for shard in shards]
     taken = {name.rpartition("/part_")[0] for name in names if "/part_" in name}
     return {
         index
@@ -116,7 +116,7 @@ def _free_to_split(
         and shard.shape
         and shard.bytes
         and not (shard.split or constraints[index].pin or index in grouped)
-        and shard.variable_name.lower() not in taken
+        and names[index] not in taken
     }
 
 

@@ -55,6 +55,8 @@ def constrain(scenario: Scenario, shards: Sequence[Shard], keep_saved: bool) -> 
 def _pin(scenario: Scenario, shard: Shard, keep_saved: bool) -> Task | None:
     variable = shard.variable
     pins = variable.devices or (variable.saved_devices if keep_saved else ())
+    if not pins and scenario.cluster.ps:
+        return None
     if len(pins) not in (0, 1, shard.count):
         raise InputError(
             f"it has {len(pins)} devices for {shard.count} shard{'s' * (shard.count > 1)}. "
@@ -100,7 +102,7 @@ def group_heads(constraints: Sequence[Constraint]) -> list[int]:
             joined = [find(leader) for leader in constraint.leaders]
             for each in (*joined, index):
                 head[each] = min(joined)
-    return [find(index) for index in range(len(head))]
+    return [index if first == index else find(index) for index, first in enumerate(head)]
 
 
 def resolve(

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from simulator.config.scenario import Scenario
@@ -22,10 +25,23 @@ def place(
     Given a `previous` placement, `moved` tells what moves from it, and `balanced` stays near it.
     """
     choice = choose_strategy(scenario, strategy)
-    placement = assign(scenario, choice, previous)
-    return replace(
-        placement,
-        assumptions=tuple(assumptions_of(placement)),
-        warnings=tuple(warnings_of(placement, choice)),
-        moved=previous and moves_between(previous, placement),
-    )
+    with _collector_paused():
+        placement = assign(scenario, choice, previous)
+        return replace(
+            placement,
+            assumptions=tuple(assumptions_of(placement)),
+            warnings=tuple(warnings_of(placement, choice)),
+            moved=moves_between(previous, placement) if previous else None,
+        )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large model makes a million small values, and scanning them takes a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

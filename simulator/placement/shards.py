@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from simulator.config.scenario import Scenario
@@ -107,25 +107,27 @@ def _split(variable: Variable, default: Partitioner | None, rules: str) -> Split
 
 def make_shards(scenario: Scenario, splits: Mapping[int, Split]) -> tuple[Shard, ...]:
     """In creation order, named as TensorFlow names them."""
-    names = UniqueNames() if scenario.placement.rules == "v1" else None
-    return tuple(
-        shard
-        for position, variable in enumerate(scenario.model.variables)
-        for shard in shards_of(variable, position, splits.get(position), names)
-    )
+    take = UniqueNames().take if scenario.placement.rules == "v1" else str
+    shards: list[Shard] = []
+    for position, variable in enumerate(scenario.model.variables):
+        shards += _shards_of(variable, take(variable.name), position, splits.get(position), take)
+    return tuple(shards)
 
 
-def shards_of(
-    variable: Variable, position: int, split: Split | None, names: UniqueNames | None
+def split_up(whole: Shard, split: Split) -> Iterator[Shard]:
+    """For an unsplit variable whose shards' names nothing else has."""
+    return _shards_of(whole.variable, whole.variable_name, whole.position, split, str)
+
+
+def _shards_of(
+    variable: Variable, whole: str, position: int, split: Split | None, take: Callable[[str], str]
 ) -> Iterator[Shard]:
-    whole = names.take(variable.name) if names else variable.name
     count = split.count if split else 1
     rows = variable.lookup and variable.lookup.expected_rows(variable.shape[0], count)
     for index in range(count):
         name, shape, offset = whole, variable.shape, (0,) * len(variable.shape)
         if split:
-            name = f"{whole}/part_{index}"
-            name = names.take(name) if names else name
+            name = take(f"{whole}/part_{index}")
             axis = split.axis
             start, stop = (shard_start(shape[axis], count, i) for i in (index, index + 1))
             shape = (*shape[:axis], stop - start, *shape[axis + 1 :])

@@ -60,14 +60,16 @@ class _Filler:
         self.time_limit = time_limit
         self._packing, self._patience = packing, patience
         self._queues: list[list[tuple[float, float, int]]] = [[], []]
+        self._left_out = [list(range(len(packing.times))) for _ in self._queues]
         self._refill_at = [0, 0]
 
     def add(self, piece: Piece, is_bulky: bool) -> bool:
         """False if no server has room."""
         packing, queue = self._packing, self._queues[is_bulky]
         is_due = len(packing.pieces) >= self._refill_at[is_bulky]
-        if is_due and len(queue) < len(packing.times):
-            queue[:] = sorted(self._entry(s, is_bulky) for s in range(len(packing.times)))
+        if is_due and (left_out := self._left_out[is_bulky]):
+            while left_out:
+                heapq.heappush(queue, self._entry(left_out.pop(), is_bulky))
             self._refill_at[is_bulky] = len(packing.pieces) + self._patience
         while queue:
             server = queue[0][2]
@@ -78,7 +80,7 @@ class _Filler:
                 heapq.heapreplace(queue, self._entry(server, is_bulky))
                 return True
             else:
-                heapq.heappop(queue)
+                self._left_out[is_bulky].append(heapq.heappop(queue)[2])
         self._refill_at[is_bulky] = 0
         return not is_due and self.add(piece, is_bulky)
 

@@ -6,10 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from strategies.interface import Server, Variable
 from strategies.planner.cutting import Cutter
-from strategies.planner.nearby import stay_near
 from strategies.planner.problem import Machines, pieces_of
-from strategies.planner.solve import solve
-from strategies.planner.splitting import split_and_solve
 
 _NO_CUTS = Cutter({}, lambda owner, count: ())
 
@@ -31,6 +28,11 @@ def plan(
     `homes` and `old_counts` are an earlier plan to stay near: where most of each variable was,
     and in how many shards. The cutter must not offer to split a member of a colocation group.
     """
+    # Imported here, so that the other strategies start without the search.
+    from strategies.planner.nearby import stay_near
+    from strategies.planner.solve import solve
+    from strategies.planner.splitting import split_and_solve
+
     if not variables:
         return []
     wholes, machines = pieces_of(variables, homes), Machines.of(servers)
@@ -40,8 +42,8 @@ def plan(
         packing = solve(wholes, machines)
     if any(home is not None for home in homes):
         packing = stay_near(packing, wholes, cutter, old_counts or {})
-    counts = packing.counts
-    by_group = {variables[owner].group: [0] * count for owner, count in counts.items()}
+    by_owner = {owner: [0] * count for owner, count in packing.counts.items()}
     for piece, server in zip(packing.pieces, packing.server_of, strict=True):
-        by_group[variables[piece.owner].group][piece.part] = server
+        by_owner[piece.owner][piece.part] = server
+    by_group = {variables[whole.owner].group: by_owner[whole.owner] for whole in wholes}
     return [by_group[variable.group] for variable in variables]

@@ -12,7 +12,7 @@ from strategies.planner.fill import fill
 from strategies.planner.packing import Packing
 from strategies.planner.problem import Machines, Piece, Price
 
-_WORTH_AN_EXCHANGE = 1.0002
+_WORTH_AN_EXCHANGE = 1.0005
 _WORTH_A_SEARCH = 1.002
 _MEMORY_TOLERANCE = 0.05
 _ROUNDING = 1 + 1e-12

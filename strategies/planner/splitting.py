@@ -22,6 +22,7 @@ _MOST_LIMITS_TRIED = 7
 # A large model gets fewer attempts: each of these is the pieces placed over all of them.
 _EFFORT_ON_LIMITS = 50_000
 _EFFORT_ON_FEWER_PIECES = 4_000
+_TRIES_FOR_FEWER_PIECES = range(8, 65)
 
 
 def split_and_solve(wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> Packing:
@@ -72,6 +73,7 @@ def _by_grain(pieces: Sequence[Piece], machines: Machines, cutter: Cutter) -> li
 class _Search:
     def __init__(self, wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> None:
         self._wholes, self._machines, self._cutter = wholes, machines, cutter
+        self._first_times = machines.prices[0].times(wholes)
 
     def with_counts(self, counts: dict[int, int], time_limit: float) -> Packing:
         return draft(self._cutter.cut_all(self._wholes, counts), self._machines, time_limit)
@@ -80,9 +82,11 @@ class _Search:
         """For the variables that would need splitting even with the servers to themselves."""
         empty, counts = Packing(self._machines), {}
         servers = range(len(self._machines))
-        for whole in self._wholes:
+        first_bytes = self._machines.memory_bytes[0]
+        for whole, time in zip(self._wholes, self._first_times, strict=True):
             allowed = self._cutter.counts.get(whole.owner)
-            if not allowed or (1 in allowed and empty.has_room(whole, 0, time_limit)):
+            suits_the_first = time <= time_limit and whole.needed_bytes <= first_bytes
+            if not allowed or (suits_the_first and 1 in allowed):
                 continue
             if 1 not in allowed or not any(empty.has_room(whole, s, time_limit) for s in servers):
                 counts[whole.owner] = self._count_alone(whole, time_limit) or allowed.start
@@ -136,10 +140,12 @@ class _Search:
 
     def with_fewer_pieces(self, best: Packing, target: float) -> Packing:
         """Try simpler plans than cutting the overflow gave, for as long as one holds."""
+        tries = min(_EFFORT_ON_FEWER_PIECES // len(best.pieces), _TRIES_FOR_FEWER_PIECES[-1])
+        if tries not in _TRIES_FOR_FEWER_PIECES:
+            return best  # among so many pieces, a few more do not matter
         least = self.least_counts(target)
-        tries = _EFFORT_ON_FEWER_PIECES // len(best.pieces)
         simpler = self._simpler_counts(best, least)
-        for _ in range(min(tries, 64)):
+        for _ in range(tries):
             if (counts := next(simpler, None)) is None:
                 break
             pieces = self._cutter.cut_all(self._wholes, counts)
