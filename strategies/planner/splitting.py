@@ -19,8 +19,10 @@ BALANCED = 1.004
 
 _MEMORY_MARGIN = 1.002
 _MOST_LIMITS_TRIED = 7
+_OVERFLOWS_TRIED = (1.01, 1.02, 1.04, 1.08, 1.16, 1.32)
 # A large model gets fewer attempts: each of these is the pieces placed over all of them.
 _EFFORT_ON_LIMITS = 50_000
+_EFFORT_ON_OVERFLOW = 1_000
 _EFFORT_ON_FEWER_PIECES = 4_000
 _TRIES_FOR_FEWER_PIECES = range(8, 65)
 
@@ -31,13 +33,13 @@ def split_and_solve(wholes: Sequence[Piece], machines: Machines, cutter: Cutter)
     rigid = [piece for piece in pieces if len(cutter.counts.get(piece.owner, ())) < 2]
     machines = _with_enough_memory(machines, pieces, rigid)
     target = BALANCED * max(even_level(pieces, machines), lower_bound(rigid, machines))
-    search = _Search(wholes, machines, cutter)
-    best = search.with_counts(search.least_counts(target), target)
-    if not best.reaches(target) and lower_bound(best.pieces, machines) <= target:
-        deal_again(best, target)
-    if not best.reaches(target):
-        best, target = _choose([best, *search.attempts(best, target)], target)
-        best = search.with_fewer_pieces(best, target)
+    best = _Search(wholes, machines, cutter).best(target)
+    # What finds no room is hardly cut, so aiming a little higher can overflow far less.
+    for overflow in _OVERFLOWS_TRIED[: _EFFORT_ON_OVERFLOW // len(wholes)]:
+        if best.fullness <= overflow:
+            break
+        roomier = _Search(wholes, machines.with_memory_times(overflow), cutter).best(target)
+        best = roomier if roomier.fits else best
     return polish(best, lower_bound(best.pieces, machines))
 
 
@@ -74,6 +76,14 @@ class _Search:
     def __init__(self, wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> None:
         self._wholes, self._machines, self._cutter = wholes, machines, cutter
         self._first_times = machines.prices[0].times(wholes)
+
+    def best(self, target: float) -> Packing:
+        best = self.with_counts(self.least_counts(target), target)
+        if not best.reaches(target) and lower_bound(best.pieces, self._machines) <= target:
+            deal_again(best, target)
+        if best.reaches(target):
+            return best
+        return self.with_fewer_pieces(*_choose([best, *self.attempts(best, target)], target))
 
     def with_counts(self, counts: dict[int, int], time_limit: float) -> Packing:
         return draft(self._cutter.cut_all(self._wholes, counts), self._machines, time_limit)

@@ -144,3 +144,11 @@ def test_the_function_is_the_named_strategy():
     case = scenario("vgg16", ps=4)
     by_function, by_name = (simulator.place(case, s) for s in (strategies.balanced, "balanced"))
     assert by_function.to_dict() == by_name.to_dict()
+
+
+def test_when_no_cut_is_fine_enough_to_fit_the_overflow_is_small():
+    shares = [0.5, 0.87, 1.21, 1.42]
+    hardware = {ps(task): {"memory": int(share * 10**6)} for task, share in enumerate(shares)}
+    placement = placed([var("w", 999_000, trainable=False)], "balanced", ps=4, hardware=hardware)
+    assert not placement.fits
+    assert planner.fullness(placement) <= 1.04
