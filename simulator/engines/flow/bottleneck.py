@@ -52,7 +52,9 @@ def utilisation(layout: Layout, steps_per_s: Floats) -> dict[str, Utilisation]:
     shares = np.minimum(layout.cpu_busy_s(steps_per_s), 1).tolist()
     cpus = {task.device: share for task, share in zip(layout.tasks, shares, strict=True)}
     return {
-        task.device: Utilisation(*links.get(task.host, (0.0, 0.0)), cpus.get(task.device, 0.0))
+        task.device: Utilisation._make(
+            [*links.get(task.host, (0.0, 0.0)), cpus.get(task.device, 0.0)]
+        )
         for task in layout.step.cluster.tasks
     }
 

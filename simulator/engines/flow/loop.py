@@ -7,6 +7,7 @@ import math
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 import numba
 import numpy as np
@@ -74,7 +75,7 @@ def _compile() -> Callable[[Network, Job, float, float, int], bool]:
     loop = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)(advance)
     with contextlib.suppress(RuntimeError):  # No folder can be written: compile in each process.
         loop.enable_caching()
-    return loop
+    return cast("Callable[..., bool]", loop)
 
 
 advance = _compile()

@@ -23,7 +23,7 @@ _MOST_EXACT_VISITS = 2e8
 _VISITS_FOR_ALL_DRAWS = 4e7
 _MOST_DRAWS = {"sync": 8, "async": 48}
 _FEWEST_DRAWS_FOR_A_RANGE = 5
-_MESSAGE_TICKS = 8e7
+_MESSAGE_TICKS = 5e7
 _FEWEST_TICKS, _MOST_TICKS = 25, 400
 
 
@@ -92,6 +92,8 @@ def _steps_to_simulate(layout: Layout) -> Plan:
     affordable = min(
         _MOST_MESSAGES // layout.messages.size, _MOST_WORKER_STEPS // len(step.workers)
     )
+    if _has_random_transfers(step):  # Each step costs more, and the pace settles sooner.
+        affordable = min(affordable, max(affordable // 2, _STEPS_TO_DRIFT))
     if workload.mode == "async":  # Workers need some steps to drift apart, which is worth a wait.
         affordable = max(affordable, min(2 * affordable, _STEPS_TO_DRIFT))
     most = min(max(affordable, _FEWEST_STEPS), _MOST_STEPS)
@@ -116,7 +118,7 @@ def _approximations(layout: Layout, plan: Plan) -> tuple[str, ...]:
             "not at every event"
         )
     if simulated < step.total_steps and not _repeats_exactly(step):
-        is_early = step.workload.mode == "async" and simulated <= _STEPS_TO_DRIFT
+        is_early = step.workload.mode == "async" and simulated < _STEPS_TO_DRIFT
         notes.append(
             f"{simulated:,} of the {step.total_steps:,} steps were simulated, "
             "and the rest go at their pace"
