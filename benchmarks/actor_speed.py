@@ -4,6 +4,9 @@
 
 Each has 2 ps and 2 async workers on this machine, with SGD and no compute time. The three take
 turns, and the median of the rounds is shown. TensorFlow runs on the rig, so this needs root.
+
+In all three a worker's gradient is the weights that it pulled: it reads every byte, and copies it
+into its push. The last column is placesim alone with arithmetic in the worker as well.
 """
 
 from __future__ import annotations
@@ -31,6 +34,7 @@ TARGETS = {"resnet50": 2, "mobilenet_v2": 2, "tiny_2000": 30}
 """The least multiple of TensorFlow's rate."""
 STEPS = {"resnet50": 30, "mobilenet_v2": 100, "tiny_2000": 400}
 TEXTBOOK_S = 2.0
+ARITHMETIC = "(x + 1) * x"
 # Each byte of the model, in a worker-step: read and written into the pull's message, read and
 # written into the push's, then gradient and weight read and weight written by the update.
 PASSES = 7
@@ -111,12 +115,13 @@ def compare(cluster: Cluster, scenario: Json, rounds: int) -> str:
             tensorflow = cluster.measure(scenario, key)["worker_steps_per_s"]
             ours = simulator.run(placement).timing.worker_steps_per_s
             rates.append((tensorflow, textbook_rate(scenario), ours, memory_bytes_per_s()))
+        mapped = simulator.run(simulator.place(config.vary(gradient=ARITHMETIC))).timing
     tensorflow, textbook, ours, bandwidth = map(statistics.median, zip(*rates, strict=True))
     share = PASSES * sum(shard.bytes for shard in placement.shards) * ours / bandwidth
     return (
         f"| {model} | {tensorflow:.1f} | {textbook:.1f} | {ours:.1f} "
         f"| {ours / tensorflow:.1f} (target {TARGETS[model]}) | {ours / textbook:.1f} "
-        f"| {share:.0%} of {bandwidth / 1e9:.0f} GB/s |"
+        f"| {share:.0%} of {bandwidth / 1e9:.0f} GB/s | {mapped.worker_steps_per_s:.1f} |"
     )
 
 
@@ -129,7 +134,8 @@ def main() -> None:
     scenarios = {each["scenario"]["model"]: each["scenario"] for each in recorded}
     exit_on_signals()
     print("Worker-steps a second")
-    print("| Model | TensorFlow | Textbook | placesim | x TensorFlow | x textbook | Memory |")
+    titles = "Model", "TensorFlow", "Textbook", "placesim", "x TensorFlow", "x textbook", "Memory"
+    print(f"| {' | '.join(titles)} | With {ARITHMETIC}, one round |")
     with Cluster(sys.executable, ps=2, workers=2, loopback=True) as cluster:
         for model in arguments.models:
             print(compare(cluster, scenarios[model], arguments.rounds), flush=True)

@@ -12,7 +12,7 @@ from simulator.kernels.optimizer_spec import DEFAULT_SETTINGS, OptimizerSpec
 from simulator.kernels.row_sums import gather, row_sums
 from simulator.kernels.update_rules import adam_coast, rule_for
 
-_BLOCK_BYTES = 512 * 1024
+_BLOCK_BYTES = 1024 * 1024
 
 
 class Optimizer:

@@ -1,5 +1,6 @@
 """`placesim run` as a process. Signals go only to processes that the test started."""
 
+import json
 import os
 import re
 import shutil
@@ -47,6 +48,10 @@ class LongRun:
     def stderr(self):
         return re.sub(r"\x1b\[[0-9;?]*\w", "", self._stderr.read_text())
 
+    @property
+    def steps_done(self):
+        return max(map(int, re.findall(r"(\d+)/360003", self.stderr)), default=0)
+
     def wait_until(self, condition):
         deadline = time.monotonic() + PATIENCE_S
         while not condition():
@@ -55,7 +60,7 @@ class LongRun:
         self.started = self.process.children(recursive=True)
 
     def wait_for_steps(self):
-        self.wait_until(lambda: re.search(r" [1-9]\d*/360003", self.stderr))
+        self.wait_until(lambda: self.steps_done)
 
     def actor(self, name):
         return next(each for each in self.started if each.cmdline()[0].startswith(f"ray::{name}"))
@@ -124,9 +129,13 @@ def test_ctrl_c_stops_the_run(long_run, while_starting):
     assert run.ends_cleanly() == 130
 
 
-def test_a_terminated_run_cleans_up(long_run):
+def test_a_run_outlives_another_beside_it_and_cleans_up_when_terminated(long_run, tmp_path):
     run = long_run()
     run.wait_for_steps()
+    other = placesim("run", write_config(tmp_path, CONFIG), "--json")
+    assert json.loads(other.stdout)["weights_sum"] == pytest.approx(1000 * 0.99**6)
+    steps_before = run.steps_done
+    run.wait_until(lambda: run.steps_done > steps_before)
     run.process.terminate()
     assert run.ends_cleanly() == 130
 

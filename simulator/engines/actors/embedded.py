@@ -12,6 +12,8 @@ import logging
 import os
 import secrets
 import shutil
+import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -32,6 +34,10 @@ from simulator.engines.actors.messages import INLINE_BYTES
 # The first is the reporter that probes the metadata addresses; the others only slow the start.
 _UNWANTED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
 _LONGEST_FOLDER = 40  # Ray's socket paths go below it, and may have 103 bytes in all
+# It waits for this process to end, and then for Ray's to stop writing.
+_JANITOR = (
+    "import shutil, sys, time; sys.stdin.read(); time.sleep(1); shutil.rmtree(sys.argv[1], True)"
+)
 
 _SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -59,6 +65,7 @@ class EmbeddedRay:
         self._started: Future[None] = Future()
         self._stopped = threading.Event()
         self._node: Node | None = None
+        self._janitor: subprocess.Popen[bytes] | None = None
 
     @property
     def is_connected(self) -> bool:
@@ -85,9 +92,13 @@ class EmbeddedRay:
             _reload_settings()
         self._stopped.set()
         shutil.rmtree(self._folder, ignore_errors=True)
+        if self._janitor:
+            self._janitor.kill()
+            self._janitor.communicate()
 
     def _host(self, cores: int, store_bytes: int) -> None:
         try:
+            self._janitor = _start_janitor(self._folder)
             with loopback_only():
                 ray.init(
                     address="local",
@@ -151,12 +162,13 @@ def loopback_only() -> Iterator[None]:
 def without_side_effects() -> Iterator[None]:
     """`ray.init` inside uploads no working directory, and leaves `os.environ` as it was.
 
-    Nor does it start the thread that prints the nodes' warnings to stdout, where the JSON goes.
+    Nor does Ray then print the nodes' warnings among the JSON on stdout, or a stack on a signal.
     """
     before = dict(os.environ)
     try:
         with (
             mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+            mock.patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
             mock.patch.object(ray._private.worker, "listen_error_messages", lambda *_: None),
         ):
             yield
@@ -164,6 +176,17 @@ def without_side_effects() -> Iterator[None]:
         for name in os.environ.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before)
+
+
+def _start_janitor(folder: str) -> subprocess.Popen[bytes]:
+    """Removes the folder if this process is killed, as a Jupyter kernel is when it shuts down."""
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _JANITOR, folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _reload_settings() -> None:

@@ -92,5 +92,5 @@ class Training:
 
 
 def shrunk(count: int, scale: float) -> int:
-    """How many of `count` elements, rows or ids a scaled run keeps: never none of some."""
+    """How many of `count` elements or rows a scaled run keeps: never none of some."""
     return max(round(count * scale), min(count, 1))

@@ -88,7 +88,8 @@ class MapServer:
         offers = {}
         for move in self._order.outgoing:
             with self._meter.working(move.source.device, step=0) as tally:
-                parcel = Parcel.of([np.ascontiguousarray(self._read(move))], [1])
+                values = np.ascontiguousarray(self._read(move))
+                parcel = Parcel.of([values], [values.nbytes])
                 tally.count_request(sent=[parcel])
                 offers[move.source.key, move.target.key] = ray.put(parcel)
         return offers

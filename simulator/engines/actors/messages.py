@@ -20,21 +20,17 @@ def as_bytes(array: Array) -> Array:
 
 class Parcel(NamedTuple):
     arrays: list[Array]
-    upscales: list[float]
-    """How many full-size bytes each byte of each array stands for: 1 unless the run is scaled."""
+    full_sizes: list[int]
+    """The bytes that each array stands for: its own, unless the run is scaled."""
 
     @classmethod
-    def of(cls, arrays: Iterable[Array], upscales: Iterable[float]) -> Parcel:
+    def of(cls, arrays: Iterable[Array], full_sizes: Iterable[int]) -> Parcel:
         # Each view is a new object, so Ray cannot send one array in place of several workers'.
-        return cls([as_bytes(array) for array in arrays], list(upscales))
+        return cls([as_bytes(array) for array in arrays], list(full_sizes))
 
     @property
     def moved_bytes(self) -> int:
         return sum(array.nbytes for array in self.arrays)
-
-    @property
-    def full_size_bytes(self) -> int:
-        return sum(round(a.nbytes * u) for a, u in zip(self.arrays, self.upscales, strict=True))
 
 
 class Pull(NamedTuple):

@@ -31,9 +31,12 @@ class Tally:
 
     def count_request(self, sent: Sequence[Parcel] = (), received: Sequence[Parcel] = ()) -> None:
         self.requests += 1
-        self.sent_bytes += sum(parcel.full_size_bytes for parcel in sent)
-        self.received_bytes += sum(parcel.full_size_bytes for parcel in received)
-        self.moved_bytes += sum(parcel.moved_bytes for parcel in (*sent, *received))
+        for parcel in sent:
+            self.sent_bytes += sum(parcel.full_sizes)
+            self.moved_bytes += parcel.moved_bytes
+        for parcel in received:
+            self.received_bytes += sum(parcel.full_sizes)
+            self.moved_bytes += parcel.moved_bytes
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))

@@ -11,6 +11,7 @@ from simulator.engines.actors.layout import Buffer, Bundle, Part, Table, Trainin
 from simulator.engines.actors.messages import Parcel
 from simulator.kernels.blocks import Array, arithmetic_dtype
 from simulator.kernels.optimizers import Optimizer
+from simulator.model.lookup import ID_BYTES
 
 
 class Store:
@@ -32,11 +33,15 @@ class Store:
 
     def buffers(self) -> Parcel:
         """Views of the live weights; Ray's copy of them is the snapshot."""
-        return Parcel.of((b.weights for b in self._buffers), (b.upscale for b in self._buffers))
+        return Parcel.of((b.weights for b in self._buffers), (b.full_bytes for b in self._buffers))
 
     def gather(self, worker: int, rows: Parcel) -> Parcel:
         wanted = zip(self._tables, rows.arrays, strict=True)
-        return Parcel.of((table.gather(worker, ids) for table, ids in wanted), rows.upscales)
+        full_size = zip(self._tables, rows.full_sizes, strict=True)
+        return Parcel.of(
+            (table.gather(worker, ids) for table, ids in wanted),
+            (id_bytes // ID_BYTES * table.row_bytes for table, id_bytes in full_size),
+        )
 
     def add(self, worker: int, gradients: Parcel) -> None:
         """Take a worker's gradients, and apply the mean once the last that is due has come."""
@@ -71,6 +76,7 @@ class _DenseWeights:
         self.trainable = buffer.trainable
         self.weights = np.empty(kept_ends[-1], array_dtype(buffer.dtype))
         self.upscale = ends[-1] / max(kept_ends[-1], 1)
+        self.full_bytes = ends[-1] * self.weights.itemsize
         self.views = np.split(self.weights, kept_ends[:-1])
         for view, part in zip(self.views, buffer.parts, strict=True):
             fill(view, part)
@@ -100,6 +106,7 @@ class _TableWeights:
         self.trainable = table.trainable
         self.weights = np.empty((rows, table.part.run_length), array_dtype(table.dtype))
         self.upscale = table.part.runs / max(rows, 1)
+        self.row_bytes = table.part.run_length * self.weights.itemsize
         fill(self.weights.reshape(-1), table.part)
         if self.trainable:
             self._optimizer = Optimizer(training.optimizer, self.weights)

@@ -19,6 +19,8 @@ from simulator.kernels.blocks import Array
 from simulator.kernels.maps import compile_map
 from simulator.kernels.pipeline import iterate
 
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractions of its multiples spread the most evenly
+
 
 @dataclass(frozen=True, slots=True)
 class Model:
@@ -110,8 +112,9 @@ class Trainer:
                 draw.variable: draw.rows_by_shard(self._training.seed, self.role.index, step)
                 for draw in self._model.draws
             }
+            turn = step * self._training.workers + self.role.index
             for number, bundle in enumerate(self._model.bundles):
-                rows = _rows_to_pull(bundle, drawn, self._training.scale)
+                rows = _rows_to_pull(bundle, drawn, self._training.scale, turn)
                 if self.role.index != bundle.own_worker:
                     tally.count_request(sent=[rows])
                 self._request(Pull(self.role.index, number, step, rows))
@@ -145,25 +148,25 @@ class Trainer:
         pulled = zip(
             bundle.contents,
             (*weights.buffers.arrays, *weights.rows.arrays),
-            (*weights.buffers.upscales, *weights.rows.upscales),
+            (*weights.buffers.full_sizes, *weights.rows.full_sizes),
             strict=True,
         )
         with self._meter.working(self.role.device, step) as tally:
-            gradients, upscales = [], []
-            for position, (held, array, upscale) in enumerate(pulled):
+            gradients, full_sizes = [], []
+            for position, (held, array, full_size) in enumerate(pulled):
                 if held.trainable:
-                    gradients.append(self._map(array.view(held.dtype), (number, position)))
-                    upscales.append(upscale)
-            parcel = Parcel.of(gradients, upscales)
+                    gradients.append(self._map(array, held.dtype, (number, position)))
+                    full_sizes.append(full_size)
+            parcel = Parcel.of(gradients, full_sizes)
             if self.role.index != bundle.own_worker:
                 tally.count_request(sent=[parcel], received=[weights.buffers, weights.rows])
         return Push(self.role.index, number, step, parcel)
 
-    def _map(self, weights: Array, key: tuple[int, int]) -> Array:
-        function = compile_map(self._training.gradient, [weights.dtype.name])
+    def _map(self, pulled: Array, dtype: str, key: tuple[int, int]) -> Array:
+        function = compile_map(self._training.gradient, [dtype])
         if function.is_identity:
-            return weights  # Ray's copy into the outgoing message is the whole of this map
-        room = self._gradient_room.get(key)
+            return pulled  # Ray's copy into the outgoing message is the whole of this map
+        weights, room = pulled.view(dtype), self._gradient_room.get(key)
         if room is None or room.size < weights.size:
             room = self._gradient_room[key] = np.empty_like(weights)
         return function(weights, out=room[: weights.size])
@@ -196,13 +199,23 @@ class Trainer:
                     yield
 
 
-def _rows_to_pull(bundle: Bundle, drawn: dict[int, list[Array]], scale: float) -> Parcel:
+def _rows_to_pull(bundle: Bundle, drawn: dict[int, list[Array]], scale: float, turn: int) -> Parcel:
     """A scaled run draws and routes every id, then sends the same fraction to each shard."""
-    wanted = [drawn[table.part.variable][table.part.shard] for table in bundle.tables]
-    kept = wanted
+    parts = [table.part for table in bundle.tables]
+    kept = wanted = [drawn[part.variable][part.shard] for part in parts]
     if scale < 1:
         kept = [
-            rows[: shrunk(len(rows), scale)] % max(shrunk(table.part.runs, scale), 1)
-            for table, rows in zip(bundle.tables, wanted, strict=True)
+            rows[: _dithered(len(rows) * scale, turn + part.variable)]
+            % max(shrunk(part.runs, scale), 1)
+            for part, rows in zip(parts, wanted, strict=True)
         ]
-    return Parcel.of(kept, (len(w) / max(len(k), 1) for w, k in zip(wanted, kept, strict=True)))
+    return Parcel.of(kept, (rows.nbytes for rows in wanted))
+
+
+def _dithered(count: float, turn: int) -> int:
+    """Rounded up or down by turns, so that the mean is right even for a fraction of one row.
+
+    >>> [_dithered(0.25, turn) for turn in range(12)]
+    [0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1]
+    """
+    return int(count + turn * _GOLDEN_RATIO % 1)

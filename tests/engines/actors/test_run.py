@@ -92,7 +92,8 @@ def test_under_async_nobody_waits_and_a_stragglers_gradients_are_stale():
     hardware = {WORKER_1: {"slowdown": 10}, PS_0: {"slowdown": 20}}
     sgd = {"name": "sgd", "learning_rate": 0.125}
     settings = {"mode": "async", "compute": "30 ms", "gradient": "x * 0 + 1", "optimizer": sgd}
-    result = simulator.run(placed(ONES, 1, hardware=hardware, **settings))
+    result = simulator.run(placed(ONES, 1, hardware=hardware, steps=4, warmup=0, **settings))
+    assert 1 <= result.details.staleness.max <= 4
     assert result.weights_sum == 1000 * (1 - 2 * 4 * 0.125)  # every gradient was applied, once
     assert result.timing.phases.wait_s == 0
     ends_s = {span.device: span.end_s for span in result.timeline}

@@ -152,16 +152,21 @@ TABLES = [
     for i in range(2, 7)
     for lookup in [{"ids": 20_000, "zipf": 1.05, "dedup": i % 2 == 0}]
 ]
+# A step fetches less than one row of each of these, once they are scaled.
+TABLES += [
+    {"name": f"s{i}", "shape": [i + 3, 512], "lookup": {"ids": 99, "dedup": True}}
+    for i in range(12)
+]
 
 
 @pytest.mark.parametrize("model, scale", [(TABLES, 0.02), ("resnet50", 0.001)])
 def test_scaling_keeps_each_share_of_the_bytes_that_really_move(model, scale):
-    placement = placed(model, ps=4, placement={"strategy": "greedy"})
+    placement = placed(model, ps=4, placement={"strategy": "greedy"}, steps=10)
     _, tallies = train(placement, scale)
     moved = np.array([tallies[load.task.device].moved_bytes for load in placement.ps_loads])
     planned = np.array([load.traffic_bytes for load in placement.ps_loads])
     assert moved / moved.sum() == pytest.approx(planned / planned.sum(), rel=0.02)
-    assert moved.sum() / 3 == pytest.approx(planned.sum() * scale, rel=0.05)
+    assert moved.sum() / 10 == pytest.approx(planned.sum() * scale, rel=0.05)
 
 
 def test_staleness_counts_the_updates_between_a_pull_and_its_push():
