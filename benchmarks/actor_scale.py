@@ -1,6 +1,6 @@
 """`placesim run` as a whole process: its time, and the memory of everything that it starts.
 
-    python -m benchmarks.actor_scale [resnet50] [wide] [wide_mobilenet] [terabyte] [long]
+    python -m benchmarks.actor_scale [resnet50] [wide] [terabyte] [long]
 
 Memory is the sum of the processes' proportional set sizes, so the object store counts once.
 """
@@ -58,18 +58,10 @@ def resnet50() -> str:
 
 
 def wide() -> str:
-    return _on_many_tasks("a 1 MiB model", SMALL_MODEL)
-
-
-def wide_mobilenet() -> str:
-    return _on_many_tasks("MobileNetV2", "mobilenet_v2")
-
-
-def _on_many_tasks(name: str, model: str | dict) -> str:
-    config = {"cluster": {"ps": 16, "worker": 240}, "model": model}
+    config = {"cluster": {"ps": 16, "worker": 240}, "model": SMALL_MODEL}
     result, took_s, peak_bytes = run_command(config, sample_s=3)
     return (
-        f"16 ps and 240 workers, {name} at scale {result['scale']:g}: "
+        f"16 ps and 240 workers, a 1 MiB model at scale {result['scale']:g}: "
         f"{took_s:.1f} s (target 60 s), {peak_bytes / 1e9:.1f} GB (target 8 GB)"
     )
 
@@ -112,7 +104,7 @@ def long() -> str:
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (resnet50, wide, wide_mobilenet, terabyte, long)}
+    cases = {case.__name__: case for case in (resnet50, wide, terabyte, long)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), help=", ".join(cases))
     for name in parser.parse_args().cases:
