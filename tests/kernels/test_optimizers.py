@@ -143,7 +143,7 @@ def test_ftrl_from_an_empty_accumulator_gives_zero_and_not_nan():
 
 @pytest.mark.parametrize("name", ["adam", "tuned_ftrl"])
 def test_an_update_makes_no_full_size_temporary(name):
-    optimizer = Optimizer(SPECS[name], np.ones((1 << 16, 64), np.float32))
+    optimizer = Optimizer(SPECS[name], np.ones((1 << 17, 64), np.float32))
     gradient = np.ones_like(optimizer.weights)
     tracemalloc.start()
     optimizer.apply_dense(gradient, gradient_scale=0.5)
