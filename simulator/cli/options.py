@@ -7,6 +7,9 @@ from typing import Annotated
 
 import typer
 
+from simulator.parsing.errors import InputError, Location
+from simulator.parsing.units import parse_seconds
+
 Config = Annotated[
     Path,
     typer.Argument(metavar="CONFIG", help="A YAML config.", readable=False, show_default=False),
@@ -35,3 +38,10 @@ CsvFile = Annotated[
 TraceFile = Annotated[
     Path | None, typer.Option("--trace", metavar="FILE", help="Also write a trace for Perfetto.")
 ]
+
+
+def seconds_of(text: str, flag: str) -> float:
+    try:
+        return parse_seconds(text)
+    except InputError as error:
+        raise InputError(str(error), Location(flag)) from None

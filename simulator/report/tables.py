@@ -63,7 +63,7 @@ def largest_variables_table(scenario: Scenario) -> Table:
             "shape": format_shape(variable.shape),
             "dtype": variable.dtype,
             "size": format_bytes(variable.bytes),
-            "ids a step": variable.lookup and f"{variable.lookup.ids:,}",
+            "ids a step": f"{variable.lookup.ids:,}" if variable.lookup else None,
         }
         for variable in largest[:_MOST_VARIABLES_LISTED]
     ]
@@ -120,7 +120,7 @@ def comparison_table(comparison: Comparison) -> Table:
             "strategy": row.label,
             **_trial_cells(row),
             "speed-up": _known(comparison.speedup(row), "{:.2f}".format),
-            "step on Ray": row.measured and format_seconds(row.measured.timing.step_s),
+            "step on Ray": format_seconds(row.measured.timing.step_s) if row.measured else None,
             "note": _note(row, marks),
         }
         for row in comparison.rows
@@ -137,7 +137,8 @@ def sizing_table(sizing: Sizing) -> Table:
             "recommended": sizing.recommended,
         }
         for row in series.rows:
-            rate = row.predicted and f"{row.predicted.timing.worker_steps_per_s:,.2f}"
+            rate = f"{row.predicted.timing.worker_steps_per_s:,.2f}" if row.predicted else None
+            marks["worker knee"] = row if row in sizing.worker_knees else None
             cells = {"worker-steps/s": rate, "note": _note(row, marks)}
             rows.append({"cluster": row.label, **_trial_cells(row), **cells})
     return Table("Sizes", rows)

@@ -47,7 +47,7 @@ def warning_lines(warnings: Iterable[Notice]) -> Iterator[str]:
             yield printable(warning.message)
     for code, count in seen.items():
         if (hidden := count - _MOST_WARNINGS_OF_A_KIND) > 0:
-            yield f"{hidden:,} more of the kind {code}; the JSON has them all."
+            yield f"{hidden:,} more of the kind {code}; `--json` lists them all."
 
 
 def model_summary(scenario: Scenario) -> str:

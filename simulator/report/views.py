@@ -82,10 +82,10 @@ def _of_comparison(comparison: Comparison) -> View:
     current, best = comparison.current, comparison.recommended
     charts = [("Strategies side by side", strategies_chart(comparison))]
     if current:
-        chart = load_chart(current.placement, like=best and best.placement)
+        chart = load_chart(current.placement, like=best.placement if best else None)
         charts.append((f"Load today: {current.label}", chart))
     if best and best is not current:
-        chart = load_chart(best.placement, like=current and current.placement)
+        chart = load_chart(best.placement, like=current.placement if current else None)
         charts.append((f"Load under the best: {best.label}", chart))
     today = f"{text.diagnosis(current.placement)} " if current else ""
     return View(

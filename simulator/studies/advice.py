@@ -23,7 +23,7 @@ def advice(placement: Placement) -> str:
     comparison = Comparison(scenario, (current, planned), current)
     if comparison.recommended is not current:
         return comparison.recommendation
-    if all(constraint.pin for constraint in placement.constraints):
+    if current.is_pinned:
         return "Every variable is pinned, so no strategy can change that."
     return f"Keep it: planning afresh with `balanced` gains less than {NOISE:.0%}."
 

@@ -6,11 +6,9 @@ from typing import Annotated
 
 import typer
 
-from simulator.cli.options import Config, Json, Settings, StrategyName
+from simulator.cli.options import Config, Json, Settings, StrategyName, seconds_of
 from simulator.cli.output import Output
 from simulator.config.load import load_file
-from simulator.parsing.errors import InputError, Location
-from simulator.parsing.units import parse_seconds
 from simulator.placement.place import place
 
 StepTime = Annotated[
@@ -28,11 +26,8 @@ def command(
     settings: Settings = None,
     as_json: Json = False,
 ) -> None:
-    """Fit `transport` to a step time that you measured, and print it ready to paste."""
-    try:
-        step_s = parse_seconds(step_time)
-    except InputError as error:
-        raise InputError(str(error), Location("--step-time")) from None
+    """Fit `transport` to a step time that you measured."""
+    step_s = seconds_of(step_time, "--step-time")
     placement = place(load_file(config, settings or ()), strategy)
     from simulator.report.terminal.calibration import render
     from simulator.studies.calibrate import calibrate

@@ -26,7 +26,7 @@ def command(
     strategy: StrategyName = None,
     settings: Settings = None,
 ) -> None:
-    """Write a module that makes TensorFlow split and place variables as planned."""
+    """Write a module that makes TensorFlow follow the plan."""
     file = None if out == Path("-") else out
     if file:
         check_writable(file)

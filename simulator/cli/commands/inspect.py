@@ -24,5 +24,5 @@ EveryRow = Annotated[bool, typer.Option("--all", help="List every variable, not 
 
 
 def command(file: File, as_json: Json = False, every_row: EveryRow = False) -> None:
-    """Show the variables or the cluster read from a file, and what was assumed."""
+    """Show the variables or the cluster read from a file."""
     Output(as_json).show(inspect_file(file), partial(render, every_row=every_row))

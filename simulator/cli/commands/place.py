@@ -41,7 +41,7 @@ def command(
     html: HtmlFile = None,
     csv: CsvFile = None,
 ) -> None:
-    """Show where each variable lands and the load on each ps, without Ray."""
+    """Show the placement and each ps's load, without Ray."""
     output = Output(as_json, html, csv)
     scenario = load_file(config, settings or ())
     placement = place(scenario, strategy, place(load_file(old_plan)) if old_plan else None)

@@ -25,7 +25,7 @@ def command(
     csv: CsvFile = None,
     trace: TraceFile = None,
 ) -> None:
-    """Predict the step time on the declared hardware, and show what limits it."""
+    """Predict the step time on the declared hardware."""
     output = Output(as_json, html, csv, trace)
     placement = place(load_file(config, settings or ()), strategy)
     from simulator.engines.flow.predict import predict

@@ -19,11 +19,10 @@ from simulator.cli.options import (
     Settings,
     StrategyName,
     TraceFile,
+    seconds_of,
 )
 from simulator.cli.output import Output
 from simulator.config.load import load_file
-from simulator.parsing.errors import InputError, Location
-from simulator.parsing.units import parse_seconds
 from simulator.placement.place import place
 
 Address = Annotated[
@@ -60,8 +59,9 @@ def command(
     csv: CsvFile = None,
     trace: TraceFile = None,
 ) -> None:
-    """Place the model, train it on Ray actors, and show the load that was measured."""
-    output, timeout_s = Output(as_json, html, csv, trace), _timeout_s(timeout)
+    """Train on Ray actors, and show the load that was measured."""
+    output = Output(as_json, html, csv, trace)
+    timeout_s = None if timeout is None else seconds_of(timeout, "--timeout")
     placement = place(load_file(config, settings or ()), strategy)
     # Left alone, these would skip the clean-up that removes Ray's processes and its folder.
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -75,13 +75,6 @@ def command(
             placement, address=address, scale=scale, timeout_s=timeout_s, progress=progress
         )
     output.show(result, render, fits=placement.fits)
-
-
-def _timeout_s(text: str | None) -> float | None:
-    try:
-        return None if text is None else parse_seconds(text)
-    except InputError as error:
-        raise InputError(str(error), Location("--timeout")) from None
 
 
 @contextmanager

@@ -8,5 +8,5 @@ from simulator.config.schema.config import json_schema
 
 
 def command() -> None:
-    """Print the config's JSON Schema, for an editor to complete configs with."""
+    """Print the config's JSON Schema, for an editor."""
     print(json.dumps(json_schema(), indent=1))

@@ -6,12 +6,10 @@ from typing import Annotated
 
 import typer
 
-from simulator.cli.options import Config, HtmlFile, Json, Settings, StrategyName
+from simulator.cli.options import Config, HtmlFile, Json, Settings, StrategyName, seconds_of
 from simulator.cli.output import Output
 from simulator.cli.progress import status_line
 from simulator.config.load import load_file
-from simulator.parsing.errors import InputError, Location
-from simulator.parsing.units import parse_seconds
 from simulator.report.terminal.sizing import render
 from simulator.studies.counts import checked_counts
 from simulator.studies.size import size
@@ -44,8 +42,9 @@ def command(
     as_json: Json = False,
     html: HtmlFile = None,
 ) -> None:
-    """Try clusters of several sizes, and say how many tasks are enough."""
-    output, target_s = Output(as_json, html), _target_s(target)
+    """Try several cluster sizes, and say which is enough."""
+    output = Output(as_json, html)
+    target_s = None if target is None else seconds_of(target, "--target-step-time")
     ps_counts = None if ps is None else checked_counts(ps, "--ps")
     worker_counts = None if workers is None else checked_counts(workers, "--workers")
     scenario = load_file(config, settings or ())
@@ -59,10 +58,3 @@ def command(
             progress=progress,
         )
     output.show(sizing, render, fits=sizing.fits)
-
-
-def _target_s(text: str | None) -> float | None:
-    try:
-        return None if text is None else parse_seconds(text)
-    except InputError as error:
-        raise InputError(str(error), Location("--target-step-time")) from None

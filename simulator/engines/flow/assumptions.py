@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from simulator.cluster.cluster import Task
+from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.cluster.transport import GRPC, IDEAL
-from simulator.engines.flow.layout import DEFAULT_CORES, Layout
+from simulator.engines.flow.layout import Layout
 from simulator.engines.step import Step
 from simulator.parsing.units import format_bytes, format_rate
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulator.cluster.cluster import Task
+from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.cluster.transport import Transport
 from simulator.engines.flow import state
 from simulator.engines.flow.messages import Exchange, Message, Stream, describe_exchange
@@ -17,7 +18,6 @@ from simulator.engines.flow.state import IDS, PULL, Table, table
 from simulator.engines.step import Step
 from simulator.parsing.errors import InputError
 
-DEFAULT_CORES = 8
 _MOST_CONNECTIONS = 256 * 4096  # which take about 1.5 GB
 
 Floats = NDArray[np.float64]

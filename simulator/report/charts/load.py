@@ -91,7 +91,7 @@ class _Bars:
         title = f"{quantity} ({style.byte_unit(self.peak_bytes)[0]})"
         outline = 0.6 if len(self.loads) <= 64 else 0
         segments = [segment for load in self.loads for segment in self._segments(load)]
-        return (
+        bars: alt.Chart = (
             style.marks(segments)
             .mark_bar(stroke="white", strokeWidth=outline)
             .encode(
@@ -102,6 +102,7 @@ class _Bars:
             )
             .properties(width=self.width, height=_HEIGHT)
         )
+        return bars
 
     def _segments(self, load: TaskLoad) -> Iterator[dict[str, Any]]:
         """Largest first. What would be too thin to see or to point at is drawn as one."""

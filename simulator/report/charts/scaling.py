@@ -24,7 +24,7 @@ def scaling_chart(sizing: Sizing) -> style.Chart:
     }
     width = (style.FULL_WIDTH - 70) // 2 if len(swept) == 2 else style.FULL_WIDTH - 120
     panels = [_panel(sizing.rows, axis, knees[axis], width) for axis in swept or ["ps"]]
-    return alt.hconcat(*panels).resolve_scale(color="independent")
+    return alt.hconcat(*panels, resolve={"scale": {"color": "independent"}})
 
 
 def _panel(rows: Sequence[Trial], axis: str, knees: Sequence[Trial], width: int) -> style.Chart:

@@ -23,7 +23,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
 GREY, INK = "#B4BCC4", "#1F2328"
 FULL_WIDTH = 720
 
-Chart = alt.Chart | alt.LayerChart | alt.HConcatChart | alt.VConcatChart
+Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart
 HOVER = "hover"
 """The data field that holds a mark's hover text."""
 

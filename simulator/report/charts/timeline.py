@@ -49,7 +49,7 @@ def timeline_chart(result: Result) -> style.Chart:
     phases = [phase for phase in _COLOURS if any(row["phase"] == phase for row in data)]
     colours = alt.Scale(domain=phases, range=[_COLOURS[phase] for phase in phases])
     subtitle = f"{len(shown)} of {len(tasks):,} tasks" if len(shown) < len(tasks) else ""
-    return (
+    chart: alt.Chart = (
         style.marks(data)
         .mark_bar()
         .encode(
@@ -65,6 +65,7 @@ def timeline_chart(result: Result) -> style.Chart:
             title=alt.Title(f"Step {step + 1}", subtitle=subtitle),
         )
     )
+    return chart
 
 
 def _spans_of_one_step(result: Result) -> tuple[dict[str, list[Span]], int]:
