@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from simulator.kernels.blocks import Array, blocks
 from simulator.kernels.expression import build_program
+from simulator.kernels.fusion import run_fused
 from simulator.kernels.grammar import OPERAND_NAMES, refusal
 from simulator.kernels.memory import CACHE_LINE_BYTES, result_like, scratch
 from simulator.kernels.schedule import Schedule, schedule
@@ -112,6 +113,9 @@ class CompiledMap:
     def _run_span(
         self, plan: Schedule, arrays: Sequence[Array], span: tuple[int, int], block_bytes: int
     ) -> None:
+        spares = len(plan.scratch_dtypes)
+        if plan.is_a_chain_of_ufuncs and run_fused(plan.run, arrays, spares, span):
+            return
         element_bytes = sum(dtype.itemsize for dtype in (*self._dtypes, *plan.scratch_dtypes))
         length = min(_whole_lines(block_bytes // element_bytes), span[1] - span[0])
         whole = [scratch(length, dtype) for dtype in plan.scratch_dtypes]
@@ -119,10 +123,7 @@ class CompiledMap:
             for block in blocks(arrays, self._modes, self._dtypes, length, span):
                 size = len(block[0])
                 spare = whole if size == length else [each[:size] for each in whole]
-                registers = (*block, *plan.constants, *spare)
-                for call in plan.calls:
-                    *arguments, target = call.pick(registers)
-                    call.kernel(*arguments, out=target)
+                plan.run(*block, *spare)
 
 
 def compile_map(text: str, operand_dtypes: Sequence[str]) -> CompiledMap:

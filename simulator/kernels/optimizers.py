@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from simulator.kernels.blocks import Array, arithmetic_dtype, blocks
+from simulator.kernels.fusion import run_fused
 from simulator.kernels.memory import scratch
 from simulator.kernels.optimizer_spec import DEFAULT_SETTINGS, OptimizerSpec
 from simulator.kernels.row_sums import gather, row_sums
-from simulator.kernels.update_rules import adam_coast, rule_for
+from simulator.kernels.update_rules import Rule, adam_coast, rule_for
 
 _BLOCK_BYTES = 1024 * 1024
 
@@ -78,21 +79,34 @@ class Optimizer:
             self.powers = {name: power * self._betas[name] for name, power in self.powers.items()}
 
     def _update(self, state: Sequence[Array], gradient: Array, scale: float) -> None:
-        length = min(self._block_length, gradient.size)
-        spare = scratch(length, self._dtype)
-        scaled = None if scale == 1 else scratch(length, self._dtype)
         factor = np.array(scale, self._dtype)
-        modes = ["readonly"] + ["readwrite"] * len(state)
-        for block, *parts in blocks([gradient, *state], modes, [self._dtype] * len(modes), length):
-            if scaled is not None:
-                block = np.multiply(block, factor, scaled[: len(block)])
-            self._rule(self._settings, block, spare[: len(block)], *parts)
+
+        def update(*registers: Array) -> None:
+            block, *parts, spare, scaled = registers
+            if scale != 1:
+                block = np.multiply(block, factor, scaled)
+            self._rule(self._settings, block, spare, *parts)
+
+        self._sweep(update, [gradient], state, spares=2)
 
     def _coast(self) -> None:
-        state, length = self._state, self._block_length
-        spare = scratch(length, self._dtype)
-        for parts in blocks(state, ["readwrite"] * len(state), [self._dtype] * len(state), length):
-            adam_coast(self._settings, spare[: len(parts[0])], *parts)
+        def coast(weights: Array, m: Array, v: Array, spare: Array) -> None:
+            adam_coast(self._settings, spare, weights, m, v)
+
+        self._sweep(coast, [], self._state, spares=1)
+
+    def _sweep(
+        self, body: Rule, read: Sequence[Array], written: Sequence[Array], spares: int
+    ) -> None:
+        """`body` takes a block of each array, and then the spare blocks."""
+        arrays = [*read, *written]
+        if run_fused(body, arrays, spares):
+            return
+        length = min(self._block_length, arrays[0].size)
+        whole = [scratch(length, self._dtype) for _ in range(spares)]
+        modes = ["readonly"] * len(read) + ["readwrite"] * len(written)
+        for parts in blocks(arrays, modes, [self._dtype] * len(arrays), length):
+            body(*parts, *(each[: len(parts[0])] for each in whole))
 
     def _updated_rows(
         self, rows: Array, gradient_rows: Array, scale: float

@@ -32,6 +32,18 @@ class Schedule:
     constants: tuple[Array, ...]
     scratch_dtypes: tuple[np.dtype[Any], ...]
 
+    @property
+    def is_a_chain_of_ufuncs(self) -> bool:
+        return len(self.calls) > 1 and all(isinstance(each.kernel, np.ufunc) for each in self.calls)
+
+    def run(self, *blocks: Array) -> None:
+        """On one block of each operand, of the result and of the scratch."""
+        count = len(blocks) - len(self.scratch_dtypes)
+        registers = (*blocks[:count], *self.constants, *blocks[count:])
+        for call in self.calls:
+            *arguments, target = call.pick(registers)
+            call.kernel(*arguments, out=target)
+
 
 def schedule(program: Program, operand_count: int, *, in_place: bool) -> Schedule:
     """With `in_place`, only the last call writes the result, which may so overwrite an operand.
