@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Annotated, NoReturn
@@ -71,6 +73,9 @@ def _fail(error: Exception, status: ExitStatus) -> NoReturn:
 def main() -> None:
     # A large model is millions of lasting objects: collecting every 700 doubled its time.
     gc.set_threshold(200_000)
+    # A tenth of a short command went to a last collection, and to looking for pydantic's plug-ins.
+    atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal that cannot show a bar or a name
     try:

@@ -166,8 +166,12 @@ def lines(*parts: RenderableType | None) -> Group:
 
 
 def assumption_list(assumptions: Sequence[str]) -> Group | None:
-    items = [plain(f"- {assumption}", "dim") for assumption in assumptions]
-    return Group(Text("Assumed:", "dim"), *items) if items else None
+    items = Table.grid(padding=(0, 1, 0, 0))
+    items.add_column()
+    items.add_column(overflow="fold")
+    for assumption in assumptions:
+        items.add_row("-", plain(assumption), style="dim")
+    return Group(Text("Assumed:", "dim"), items) if assumptions else None
 
 
 def pipeline_line(placement: Placement) -> Text | None:
