@@ -19,8 +19,10 @@ def step_s(scenario, strategy=None):
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
 def test_places_predicts_and_runs(path):
     scenario = simulator.load(path).vary(steps=1, warmup=0)
+    assert simulator.place(scenario).fits
+    if len(scenario.workers) > 4:  # each is a process to start
+        scenario = scenario.vary(workers=2)
     placement = simulator.place(scenario)
-    assert placement.fits
     assert simulator.predict(placement).timing.step_s > scenario.workload.compute_s
     model_bytes = sum(load.stored_bytes for load in placement.loads)
     result = simulator.run(placement, scale=min(1, 50e6 / model_bytes))

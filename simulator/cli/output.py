@@ -12,6 +12,9 @@ from typing import Any
 from rich.console import Console, RenderableType
 
 from simulator.cli.status import ExitStatus
+from simulator.config.load import load_file
+from simulator.config.scenario import Scenario
+from simulator.parsing.errors import InputError, Location
 from simulator.parsing.files import check_writable, write_text
 from simulator.parsing.notice import Notice
 from simulator.report.text import printable, warning_lines
@@ -19,16 +22,23 @@ from simulator.report.text import printable, warning_lines
 
 @dataclass(frozen=True)
 class Output:
-    """Make one before the work starts, so that a bad path does not cost the user a run."""
-
     as_json: bool = False
     html: Path | None = None
     csv: Path | None = None
     trace: Path | None = None
+    plan: Path | None = None
+    """Which the command writes itself."""
 
-    def __post_init__(self) -> None:
-        for path in filter(None, (self.html, self.csv, self.trace)):
+    def load(self, config: Path, settings: Iterable[str] | None) -> Scenario:
+        """The scenario, once no output path can cost the user a run, or a file that was read."""
+        scenario = load_file(config, settings or ())
+        inputs = config.resolve(), Path(scenario.model.source or config).resolve()
+        for path in filter(None, (self.html, self.csv, self.trace, self.plan)):
             check_writable(path)
+            if path.is_file() and path.resolve() in inputs:
+                message = "is an input, and would be lost. Write to another file."
+                raise InputError(message, Location(str(path)))
+        return scenario
 
     def show(
         self, answer: Any, render: Callable[[Any], RenderableType], *, fits: bool = True

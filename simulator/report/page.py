@@ -12,7 +12,7 @@ from simulator.parsing.units import format_bytes
 from simulator.placement.placement import Placement
 from simulator.placement.saving import pinned_scenario
 from simulator.report.html import fill
-from simulator.report.records import Record, variable_records
+from simulator.report.records import Answer, Record, placement_of, variable_records
 from simulator.report.text import printable
 from simulator.report.views import view_of
 from simulator.studies.advice import advice
@@ -20,13 +20,11 @@ from simulator.studies.comparison import Comparison
 from simulator.studies.sizing import Sizing
 from strategies.registry import strategy_names
 
-Answer = Placement | Result | Comparison | Sizing
-
 _HEADINGS = ("name", "role", "shape", "dtype", "size", "traffic a step", "device")
 
 
 def page(answer: Answer) -> str:
-    view, placement = view_of(answer), _placement_of(answer)
+    view, placement = view_of(answer), placement_of(answer)
     if isinstance(answer, Placement | Result):
         view = replace(view, finding=f"{view.finding} {advice(placement)}")
     command, config = _reproduction(answer, placement)
@@ -39,12 +37,6 @@ def page(answer: Answer) -> str:
         command=command,
         config=config,
     )
-
-
-def _placement_of(answer: Answer) -> Placement:
-    if isinstance(answer, Comparison | Sizing):
-        return (answer.recommended or answer.rows[0]).placement
-    return answer.placement if isinstance(answer, Result) else answer
 
 
 def _cells(record: Record) -> list[list[object]]:

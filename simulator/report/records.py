@@ -13,6 +13,14 @@ from simulator.studies.sizing import Sizing
 from simulator.studies.trial import Trial
 
 Record = dict[str, Any]
+Answer = Placement | Result | Comparison | Sizing
+
+
+def placement_of(answer: Answer) -> Placement:
+    """Whose variables are listed: for a study, the recommended row's."""
+    if isinstance(answer, Comparison | Sizing):
+        return (answer.recommended or answer.rows[0]).placement
+    return answer.placement if isinstance(answer, Result) else answer
 
 
 def records_of(answer: object) -> list[Record]:

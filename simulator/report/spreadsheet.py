@@ -6,16 +6,14 @@ import csv
 import io
 import re
 
-from simulator.engines.result import Result
-from simulator.placement.placement import Placement
-from simulator.report.records import variable_records
+from simulator.report.records import Answer, placement_of, variable_records
 
 # What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _NOT_TEXT = re.compile(r"[\s=+\-@]|(?:[\d.,:/\-\s%]+(?:e[+-]?\d+)?|true|false)$", re.IGNORECASE)
 
 
-def variable_csv(answer: Placement | Result) -> str:
-    records = variable_records(answer.placement if isinstance(answer, Result) else answer)
+def variable_csv(answer: Answer) -> str:
+    records = variable_records(placement_of(answer))
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons cannot start a cell inside a name.
     writer = csv.DictWriter(text, list(records[0]), quoting=csv.QUOTE_NONNUMERIC)

@@ -131,7 +131,10 @@ def _cause_of_heat(hot: TaskLoad) -> str:
 
 
 def time_source(result: Result) -> str:
-    return "measured on Ray" if result.engine == "run" else "predicted"
+    if result.engine != "run":
+        return "predicted"
+    scale = result.details.entries().get("scale", 1)
+    return "measured on Ray" if scale == 1 else f"measured on Ray at scale {scale:g}"
 
 
 def timing_summary(result: Result) -> str:

@@ -90,3 +90,16 @@ def test_a_plan_in_no_folder_gets_one_line(tmp_path, flag):
     done = placesim("place", RESNET, flag, tmp_path / "missing/plan.yaml", status=2)
     [line] = done.stderr.splitlines()
     assert "plan.yaml" in line
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["place --save config.yaml", "compare --csv ./model.csv", "export --out config.yaml"],
+)
+def test_an_input_is_never_written_over(tmp_path, arguments):
+    (tmp_path / "model.csv").write_text("name,shape\nw,4x4\n")
+    write_config(tmp_path, {"cluster": {"ps": 1, "worker": 1}, "model": "model.csv"})
+    before = {path: path.read_text() for path in tmp_path.iterdir()}
+    done = placesim(*arguments.split(), "config.yaml", cwd=tmp_path, status=2)
+    assert "would be lost" in done.stderr
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == before

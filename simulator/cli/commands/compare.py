@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from simulator.cli.options import Config, HtmlFile, Json, Settings
+from simulator.cli.options import Config, CsvFile, HtmlFile, Json, Settings
 from simulator.cli.output import Output
 from simulator.cli.progress import status_line
-from simulator.config.load import load_file
 from simulator.report.terminal.comparison import render
 from simulator.studies.compare import compare
 
@@ -27,10 +26,11 @@ def command(
     measure: Measure = False,
     as_json: Json = False,
     html: HtmlFile = None,
+    csv: CsvFile = None,
 ) -> None:
     """Show the strategies side by side, and say which to use."""
-    output = Output(as_json, html)
-    scenario = load_file(config, settings or ())
+    output = Output(as_json, html, csv)
+    scenario = output.load(config, settings)
     with status_line() as progress:
         comparison = compare(scenario, strategies or (), measure=measure, progress=progress)
     output.show(comparison, render, fits=comparison.fits)

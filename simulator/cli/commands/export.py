@@ -9,11 +9,9 @@ from typing import Annotated
 import typer
 
 from simulator.cli.options import Config, Settings, StrategyName
-from simulator.cli.output import save, show_warnings
+from simulator.cli.output import Output, save, show_warnings
 from simulator.cli.status import ExitStatus
-from simulator.config.load import load_file
 from simulator.export.tensorflow import export_warnings, tensorflow_module
-from simulator.parsing.files import check_writable
 from simulator.placement.place import place
 
 
@@ -28,9 +26,7 @@ def command(
 ) -> None:
     """Write a module that makes TensorFlow follow the plan."""
     file = None if out == Path("-") else out
-    if file:
-        check_writable(file)
-    placement = place(load_file(config, settings or ()), strategy)
+    placement = place(Output(plan=file).load(config, settings), strategy)
     module = tensorflow_module(placement)
     if file:
         save(file, module)

@@ -42,8 +42,8 @@ def command(
     csv: CsvFile = None,
 ) -> None:
     """Show the placement and each ps's load, without Ray."""
-    output = Output(as_json, html, csv)
-    scenario = load_file(config, settings or ())
+    output = Output(as_json, html, csv, plan=new_plan)
+    scenario = output.load(config, settings)
     placement = place(scenario, strategy, place(load_file(old_plan)) if old_plan else None)
     if new_plan:
         save(new_plan, plan_text(placement))

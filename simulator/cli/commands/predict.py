@@ -12,7 +12,6 @@ from simulator.cli.options import (
     TraceFile,
 )
 from simulator.cli.output import Output
-from simulator.config.load import load_file
 from simulator.placement.place import place
 
 
@@ -27,7 +26,7 @@ def command(
 ) -> None:
     """Predict the step time on the declared hardware."""
     output = Output(as_json, html, csv, trace)
-    placement = place(load_file(config, settings or ()), strategy)
+    placement = place(output.load(config, settings), strategy)
     from simulator.engines.flow.predict import predict
     from simulator.report.terminal.prediction import render
 

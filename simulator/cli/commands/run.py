@@ -22,7 +22,6 @@ from simulator.cli.options import (
     seconds_of,
 )
 from simulator.cli.output import Output
-from simulator.config.load import load_file
 from simulator.placement.place import place
 
 Address = Annotated[
@@ -62,7 +61,7 @@ def command(
     """Train on Ray actors, and show the load that was measured."""
     output = Output(as_json, html, csv, trace)
     timeout_s = None if timeout is None else seconds_of(timeout, "--timeout")
-    placement = place(load_file(config, settings or ()), strategy)
+    placement = place(output.load(config, settings), strategy)
     # Left alone, these would skip the clean-up that removes Ray's processes and its folder.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) != signal.SIG_IGN:

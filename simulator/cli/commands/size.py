@@ -6,10 +6,17 @@ from typing import Annotated
 
 import typer
 
-from simulator.cli.options import Config, HtmlFile, Json, Settings, StrategyName, seconds_of
+from simulator.cli.options import (
+    Config,
+    CsvFile,
+    HtmlFile,
+    Json,
+    Settings,
+    StrategyName,
+    seconds_of,
+)
 from simulator.cli.output import Output
 from simulator.cli.progress import status_line
-from simulator.config.load import load_file
 from simulator.report.terminal.sizing import render
 from simulator.studies.counts import checked_counts
 from simulator.studies.size import size
@@ -41,13 +48,14 @@ def command(
     settings: Settings = None,
     as_json: Json = False,
     html: HtmlFile = None,
+    csv: CsvFile = None,
 ) -> None:
     """Try several cluster sizes, and say which is enough."""
-    output = Output(as_json, html)
+    output = Output(as_json, html, csv)
     target_s = None if target is None else seconds_of(target, "--target-step-time")
     ps_counts = None if ps is None else checked_counts(ps, "--ps")
     worker_counts = None if workers is None else checked_counts(workers, "--workers")
-    scenario = load_file(config, settings or ())
+    scenario = output.load(config, settings)
     with status_line() as progress:
         sizing = size(
             scenario,

@@ -23,7 +23,7 @@ _PHASES: tuple[Literal["pull", "compute", "push", "wait"], ...] = (
     "push",
     "wait",
 )
-_MOSTLY = 0.6
+_MOSTLY = 0.5
 
 
 def clock_origins_s(seating: Seating, times_s: Mapping[str, Array]) -> dict[str, float]:
@@ -96,7 +96,9 @@ def find_bottleneck(
     if (share := tasks[device].busy_s / step_s) > _MOSTLY:
         code = "worker_cpu" if task in step.workers else "ps_cpu"
         return Notice(code, f"{task.label} was busy for {min(share, 1):.0%} of a step.", device)
-    message = f"Tasks mostly waited: the busiest, {task.label}, worked for {share:.0%} of a step."
+    message = (
+        f"No one thing took most of a step: the busiest, {task.label}, worked for {share:.0%}."
+    )
     return Notice("waiting", message, device)
 
 
