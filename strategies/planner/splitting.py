@@ -13,6 +13,7 @@ from strategies.planner.fill import fewest_shards, fill
 from strategies.planner.packing import Packing
 from strategies.planner.problem import Machines, Piece
 from strategies.planner.solve import draft, least_fullness, mend, polish
+from strategies.planner.spreading import spread_plans
 
 BALANCED = 1.004
 """Within this factor of an even share, more pieces are not worth having."""
@@ -83,7 +84,10 @@ class _Search:
             deal_again(best, target)
         if best.reaches(target):
             return best
-        return self.with_fewer_pieces(*_choose([best, *self.attempts(best, target)], target))
+        tried = [best, *self.attempts(best, target)]
+        if not any(each.reaches(target) for each in tried):
+            tried += spread_plans(self._wholes, self._machines, self._cutter, target)
+        return self.with_fewer_pieces(*_choose(tried, target))
 
     def with_counts(self, counts: dict[int, int], time_limit: float) -> Packing:
         return draft(self._cutter.cut_all(self._wholes, counts), self._machines, time_limit)
