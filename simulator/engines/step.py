@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from simulator.cluster.cluster import Cluster, Task
 from simulator.cluster.transport import Transport
 from simulator.config.scenario import Workload
+from simulator.parsing.errors import InputError
 from simulator.placement.demand import Demands
 from simulator.placement.placement import Placement
 from simulator.placement.shards import Shard
@@ -78,6 +79,11 @@ class Step:
 
 
 def describe_step(placement: Placement) -> Step:
+    if not isinstance(placement, Placement):
+        raise InputError(
+            f"An engine takes a placement, not a {type(placement).__name__}. "
+            "Pass it simulator.place(scenario)."
+        )
     scenario = placement.scenario
     servers = tuple(load.task for load in placement.server_loads)
     server_of = {task.device: index for index, task in enumerate(servers)}

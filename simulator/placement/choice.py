@@ -34,6 +34,11 @@ BALANCED = Choice("balanced", balanced)
 
 def choose_strategy(scenario: Scenario, strategy: str | Strategy | None) -> Choice:
     """Errors in a function passed from Python keep their traceback; others become InputErrors."""
+    if not isinstance(scenario, Scenario):
+        raise InputError(
+            f"Placing takes a scenario, not a {type(scenario).__name__}. "
+            "Pass it simulator.load(config)."
+        )
     if callable(strategy):
         return _from_function(strategy, scenario)
     if strategy is not None and ".py" in strategy:

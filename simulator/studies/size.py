@@ -46,11 +46,11 @@ def size(
 
     By default those are 1 to 16 ps, or more for a large cluster or model, and the config's workers.
     """
+    choose_strategy(scenario, strategy)  # a slip here is bad input, not a size that fails
     ps_counts = _default_ps_counts(scenario) if ps is None else checked_counts(ps, "ps")
     worker_counts = checked_counts(len(scenario.workers) if workers is None else workers, "workers")
     check_limit(len(ps_counts) * len(worker_counts), MAX_SIZES, "cluster sizes")
     _check_target(target_step_s)
-    choose_strategy(scenario, strategy)  # a slip here is bad input, not a size that fails
     sizes = {
         f"{num_ps:,} ps and {format_count(num_workers, 'worker')}": (num_ps, num_workers)
         for num_workers in worker_counts

@@ -46,7 +46,7 @@ def run(
     notebook shows a bar.
     `keep_weights` makes `value` a list of each variable's final array, in the model's order.
     """
-    _check_options(placement, scale, timeout_s, keep_weights)
+    _check_options(scale, timeout_s, keep_weights)
     step, progress = describe_step(placement), progress or notebook_progress()
     timeout_s = timeout_s or math.ceil(DEFAULT_TIMEOUT_S + _longest_compute_s(step))
     with connection.open(address) as is_embedded:
@@ -72,12 +72,7 @@ def run(
     )
 
 
-def _check_options(placement: object, scale: object, timeout_s: object, keep_weights: bool) -> None:
-    if not isinstance(placement, Placement):
-        raise InputError(
-            f"run takes a placement, not a {type(placement).__name__}. "
-            "Pass it simulator.place(scenario)."
-        )
+def _check_options(scale: object, timeout_s: object, keep_weights: bool) -> None:
     if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) <= 1):
         raise InputError(f"The scale must be above 0 and at most 1, not {quoted(scale)}.")
     if timeout_s is not None and not (isinstance(timeout_s, Real) and float(timeout_s) > 0):
