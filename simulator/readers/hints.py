@@ -15,7 +15,8 @@ _FEWEST_ROWS = 1000
 _FEWEST_BYTES = 1 << 20
 _FEWEST_ROWS_WITHOUT_A_NAME = 100_000
 _LEAST_ROWS_PER_COLUMN = 2
-_TABLE = re.compile(r"embed|(?<![a-z])(?:embs?|wte|tables?|lookup)(?![a-z])")
+# T5 and BART call their word table `shared`.
+_TABLE = re.compile(r"embed|(?<![a-z])(?:embs?|wte|tables?|lookup)(?![a-z])|(?:^|/)shared/weight$")
 _NOT_A_TABLE = re.compile(
     r"position|(?<![a-z])(?:pos|wpe|fc\d*|kernel|dense|proj\w*|lm_head|embed_out)(?![a-z])"
     r"|token_type|segment_emb|patch_emb|relative|softmax|logits|classifier|^(?:output|decoder|head)/weight"
