@@ -1,6 +1,6 @@
 """`placesim run` as a whole process: its time, and the memory of everything that it starts.
 
-    python -m benchmarks.actor_scale [resnet50] [wide] [terabyte] [long]
+    python -m benchmarks.actor_scale [resnet50] [wide] [terabyte] [long] [faults]
 
 Memory is the sum of the processes' proportional set sizes, so the object store counts once.
 """
@@ -9,6 +9,9 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
+import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -103,8 +106,42 @@ def long() -> str:
     return f"2,000 steps, MB in each tenth: {megabytes}"
 
 
+def find_actor(run: psutil.Process, name: str) -> psutil.Process:
+    while run.status() != psutil.STATUS_ZOMBIE:
+        for child in run.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if " ".join(child.cmdline()).startswith(f"ray::{name}"):
+                    return child
+        time.sleep(0.2)
+    raise SystemExit(f"The run ended before it had a {name}.")
+
+
+def seconds_to_end(killed_actor: str | None) -> float:
+    """From a kill in mid-run, or from Ctrl-C if no actor is named, to the command's exit."""
+    command = [PLACESIM, "run", CONFIGS / "resnet50.yaml", "--set", "workload.steps=1000"]
+    run = psutil.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
+    actor = find_actor(run, killed_actor or "Worker")
+    time.sleep(8)  # past filling the weights
+    started_s = time.perf_counter()
+    if killed_actor:
+        actor.kill()
+    else:
+        os.killpg(run.pid, signal.SIGINT)
+    if (status := run.wait()) != (1 if killed_actor else 130):
+        raise SystemExit(f"The run ended with status {status}.")
+    return time.perf_counter() - started_s
+
+
+def faults() -> str:
+    ps_s, worker_s, interrupt_s = map(seconds_to_end, ("ParameterServer", "Worker", None))
+    return (
+        f"Ends {ps_s:.1f} s after a ps is killed, {worker_s:.1f} s after a worker is "
+        f"(target 15 s), and {interrupt_s:.1f} s after Ctrl-C"
+    )
+
+
 def main() -> None:
-    cases = {case.__name__: case for case in (resnet50, wide, terabyte, long)}
+    cases = {case.__name__: case for case in (resnet50, wide, terabyte, long, faults)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), help=", ".join(cases))
     for name in parser.parse_args().cases:

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 PLACESIM = Path(sys.executable).with_name("placesim")
@@ -50,6 +51,10 @@ def over_the_limits() -> dict[str, Iterable[str]]:
         "nesting": "[" * 1_000_000,
         "tasks": "cluster: {ps: 1e9, worker: 1}\nmodel: resnet50",
         "bytes": listed_variables(1_000_001),
+        "variables": chain(
+            [f"{HEAD}model:\n variables:\n"],
+            (f" - {{name: v{i}, shape: [1]}}\n" for i in range(1_000_001)),
+        ),
         "shards": f"{HEAD}{shards}model: dlrm_criteo_terabyte",
     }
 

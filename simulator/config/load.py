@@ -21,6 +21,7 @@ from simulator.config.schema.workload import WorkloadSection
 from simulator.config.settings import apply_setting, apply_typed_setting
 from simulator.parsing.errors import InputError, Location, Problem, did_you_mean, quoted
 from simulator.parsing.files import read_text
+from simulator.parsing.limits import MAX_VARIABLES, check_limit
 from simulator.parsing.located import LocatedDict, location_of
 from simulator.parsing.yaml_loader import load_documents
 
@@ -47,7 +48,11 @@ def load(config: str | os.PathLike[str] | Mapping[str, Any]) -> Scenario:
 
 def load_file(path: Path, settings: Iterable[str] = ()) -> Scenario:
     """`settings` are the command line's KEY=VALUE changes."""
-    documents, problems = load_documents(read_text(path), str(path))
+    text = read_text(path)
+    # Each listed variable has one shape. Parsing a million to count them takes half a minute.
+    shapes = text.count("shape:") + text.count('"shape":')
+    check_limit(shapes, MAX_VARIABLES, "variables", Location(str(path)))
+    documents, problems = load_documents(text, str(path))
     if len(documents) != 1 or not isinstance(documents[0], Mapping):
         what = "is empty" if not documents else "is not one config with `cluster` and `model`"
         raise InputError(f"{what}. `placesim init` writes a starter.", Location(str(path)))

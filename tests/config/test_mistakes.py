@@ -151,3 +151,11 @@ def test_any_value_anywhere_places_or_gets_an_input_error(path, junk):
         assert simulator.place(simulator.load(config)).to_dict()["variables"]
     except InputError as error:
         assert all(problem.message for problem in error.problems)
+
+
+@pytest.mark.parametrize("entry", ["{name: v, shape: [1]},", '{"name": "v", "shape": [1]},'])
+def test_too_many_listed_variables_are_refused_before_the_file_is_parsed(tmp_path, entry):
+    path = tmp_path / "config.yaml"
+    path.write_text(CLUSTER + "model: {variables: [" + entry * 1_000_001)  # never closed
+    with pytest.raises(InputError, match="1,000,001 variables is over the limit"):
+        simulator.load(path)
