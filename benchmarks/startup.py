@@ -7,12 +7,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 
 PLACESIM = Path(sys.executable).with_name("placesim")
 CONFIGS = Path(__file__).parents[1] / "configs"
 HEAD = "cluster: {ps: 16, worker: 16}\nworkload: {optimizer: adam}\n"
+VARIABLES = f"{HEAD}model:\n  variables:\n"
+KERNEL = "  - {{name: layer{i}/kernel, shape: [{rows}, 64]}}\n"
+WORKERS = "model: resnet50\ncluster:\n  ps: 2\n  worker:\n"
 
 
 def measure(command: list[object], repeats: int, status: int = 0) -> tuple[float, float]:
@@ -31,11 +33,11 @@ def measure(command: list[object], repeats: int, status: int = 0) -> tuple[float
     return statistics.median(times_s), peak_mb
 
 
-def listed_variables(count: int) -> Iterator[str]:
+def listing(head: str, entry: str, count: int) -> Iterator[str]:
     """Line by line, since a child's peak memory starts from this process's."""
-    yield f"{HEAD}model:\n  variables:\n"
+    yield head
     for i in range(count):
-        yield f"  - {{name: layer{i}/kernel, shape: [{i % 97 + 1}, 64]}}\n"
+        yield entry.format(i=i, rows=i % 97 + 1)
 
 
 def write(path: Path, lines: Iterable[str]) -> None:
@@ -50,11 +52,11 @@ def over_the_limits() -> dict[str, Iterable[str]]:
         "aliases": f"a0: &a0 x\n{bomb}",
         "nesting": "[" * 1_000_000,
         "tasks": "cluster: {ps: 1e9, worker: 1}\nmodel: resnet50",
-        "bytes": listed_variables(1_000_001),
-        "variables": chain(
-            [f"{HEAD}model:\n variables:\n"],
-            (f" - {{name: v{i}, shape: [1]}}\n" for i in range(1_000_001)),
-        ),
+        "addresses": listing(WORKERS, "  - w{i}:2222\n", 1_000_000),
+        "steps": "cluster: {ps: 1, worker: 1}\nmodel: resnet50\nworkload: {steps: 1e9}",
+        "bytes": listing(VARIABLES, KERNEL, 1_000_001),
+        # Short entries, so that the file stays under its own limit.
+        "variables": listing(VARIABLES, "  - {{name: v{i}, shape: [1]}}\n", 1_000_001),
         "shards": f"{HEAD}{shards}model: dlrm_criteo_terabyte",
     }
 
@@ -69,7 +71,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "config.yaml")
         for count in (10_000, 100_000):
-            write(path, listed_variables(count))
+            write(path, listing(VARIABLES, KERNEL, count))
             report(f"place {count:,} variables in YAML", measure([PLACESIM, "place", path], 3))
         for what, text in over_the_limits().items():
             write(path, text)
