@@ -7,6 +7,8 @@ Altair load only when they are needed.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from simulator.hooks import PROVIDERS
+
 if TYPE_CHECKING:
     from simulator.cluster.device import DeviceSpec as DeviceSpec
     from simulator.cluster.spec import ClusterSpec as ClusterSpec
@@ -44,6 +46,10 @@ _HOMES = {
     "size": "studies.size",
 }
 __all__ = list(_HOMES)
+
+PROVIDERS.update(
+    word="simulator.advice.wording:word",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -9,13 +9,13 @@ from tests.support.data import ROOT
 LAYERS = [
     {"cli", "__main__"},
     {"report", "export"},
+    {"advice"},
     {"studies"},
     {"engines"},
-    {"placement"},
-    {"config"},
-    {"readers"},
-    {"cluster", "model", "kernels"},
-    {"parsing", "display"},
+    {"placement", "step"},
+    {"capture", "config", "readers"},
+    {"rules", "cluster", "model", "kernels", "parsing"},
+    {"display", "finding", "hooks"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

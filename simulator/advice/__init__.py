@@ -1,0 +1,1 @@
+"""Checks on an answer, remedies, and the wording of findings."""

@@ -1,0 +1,32 @@
+"""Every finding's sentence.
+
+Each module here has a topic. Each of its public functions is named after a finding's code, takes
+that finding's values as keywords, and returns the sentence.
+"""
+
+from __future__ import annotations
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import import_module
+
+from simulator.finding import Finding
+
+
+def word(finding: Finding) -> str:
+    return sentences()[finding.code](**finding.values)
+
+
+@cache
+def sentences() -> Mapping[str, Callable[..., str]]:
+    """By code."""
+    found: dict[str, Callable[..., str]] = {}
+    for topic in pkgutil.iter_modules(__path__, f"{__name__}."):
+        for code, sentence in inspect.getmembers(import_module(topic.name), inspect.isfunction):
+            if sentence.__module__ == topic.name and not code.startswith("_"):
+                if code in found:
+                    raise RuntimeError(f"{code} is worded in {found[code].__module__} already")
+                found[code] = sentence
+    return found
