@@ -59,7 +59,7 @@ class Checker:
         self, kind: type[SectionT], raw: object, path: KeyPath, location: Location | None
     ) -> SectionT | None:
         try:
-            return kind.model_validate(raw)
+            return kind.model_validate(raw, context=self)
         except ValidationError as error:
             self.note_all(mistakes_in(error, None), path, location)
             return None

@@ -4,13 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from simulator.cluster.cluster import Cluster
 from simulator.config.checker import Checker
+from simulator.config.scenario import Model
+from simulator.config.schema.lookup import resolved_lookup
 from simulator.kernels.expression import result_dtype
 from simulator.model.variable import Variable
 from simulator.parsing.dtypes import is_float
 from simulator.parsing.errors import InputError, did_you_mean, quoted
+
+
+def resolve_lookups(model: Model, batch_size: int | None, checker: Checker) -> Model:
+    variables = list(model.variables)
+    for position, table in enumerate(variables):
+        if table.lookup:
+            try:
+                variables[position] = replace(table, lookup=resolved_lookup(table, batch_size))
+            except InputError as error:
+                checker.note((), f"variable {quoted(table.name)}: {error}", table.location)
+    return replace(model, variables=tuple(variables))
 
 
 def check_variables(
@@ -33,8 +47,6 @@ def check_variables(
 def _check_fields(variable: Variable) -> None:
     if variable.trainable and not is_float(variable.dtype):
         raise InputError(f"{variable.dtype} has no gradient. Set `trainable: false`.")
-    if variable.lookup and not (variable.shape and variable.shape[0]):
-        raise InputError("a lookup needs rows. Give it a shape such as [100000, 64].")
 
 
 def _check_target(target: str, earlier: dict[str, None], variables: Sequence[Variable]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from simulator.config.checker import Checker
 from simulator.config.cluster_section import add_hardware, build_cluster
-from simulator.config.cross_checks import check_gradient, check_variables
+from simulator.config.cross_checks import check_gradient, check_variables, resolve_lookups
 from simulator.config.model_section import build_model
 from simulator.config.scenario import CONFIG_VERSION, Model, Scenario
 from simulator.config.schema.config import Config
@@ -105,6 +105,7 @@ def _build(raw: Mapping[str, Any], checker: Checker, model: Model | None = None)
     if model:
         check_variables(model.variables, cluster, is_whole, checker)
     if model and workload:
+        model = resolve_lookups(model, workload.batch_size, checker)
         gradient_line = location_of(config.get("workload"), "gradient") or where["workload"]
         with checker.at(("workload", "gradient"), gradient_line):
             check_gradient(workload.gradient, model.variables)
