@@ -3,13 +3,16 @@ PYTHON ?= python3
 CONFIG ?= configs/resnet50.yaml
 BIN := .venv/bin
 
-.PHONY: run test lint bench-setup clean
+.PHONY: run test test-quick lint bench-setup clean
 
 run: .venv/installed-base
 	$(BIN)/placesim run $(CONFIG)
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-quick: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

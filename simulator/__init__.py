@@ -48,6 +48,10 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 PROVIDERS.update(
+    advise="simulator.advice.checks:advise",
+    frame="simulator.report.records:frame_of",
+    html="simulator.report.html:notebook_html",
+    vary="simulator.config.load:vary",
     word="simulator.advice.wording:word",
 )
 
