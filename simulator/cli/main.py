@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import gc
-import io
 import os
 import sys
 from importlib import import_module
@@ -12,7 +11,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from simulator.cli.status import ExitStatus
+from simulator.cli.streams import ExitStatus, lasting_streams
 from simulator.parsing.errors import InputError
 from simulator.report.text import printable
 
@@ -76,10 +75,9 @@ def main() -> None:
     # A tenth of a short command went to a last collection, and to looking for pydantic's plug-ins.
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal that cannot show a bar or a name
     try:
-        _app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="placesim")
+        with lasting_streams():
+            _app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="placesim")
     except InputError as error:
         _fail(error, ExitStatus.BAD_INPUT)
     except KeyboardInterrupt:

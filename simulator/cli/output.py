@@ -11,11 +11,10 @@ from typing import Any
 
 from rich.console import Console, RenderableType
 
-from simulator.cli.status import ExitStatus
+from simulator.cli.streams import ExitStatus
 from simulator.config.load import load_file
 from simulator.config.scenario import Scenario
-from simulator.parsing.errors import InputError, Location
-from simulator.parsing.files import check_writable, write_text
+from simulator.parsing.files import check_output, claim_output, write_text
 from simulator.parsing.notice import Notice
 from simulator.report.text import printable, warning_lines
 
@@ -29,16 +28,12 @@ class Output:
     plan: Path | None = None
     """Which the command writes itself."""
 
-    def load(self, config: Path, settings: Iterable[str] | None) -> Scenario:
-        """The scenario, once no output path can cost the user a run, or a file that was read."""
-        scenario = load_file(config, settings or ())
-        inputs = config.resolve(), Path(scenario.model.source or config).resolve()
+    def __post_init__(self) -> None:
         for path in filter(None, (self.html, self.csv, self.trace, self.plan)):
-            check_writable(path)
-            if path.is_file() and path.resolve() in inputs:
-                message = "is an input, and would be lost. Write to another file."
-                raise InputError(message, Location(str(path)))
-        return scenario
+            claim_output(path)
+
+    def load(self, config: Path, settings: Iterable[str] | None) -> Scenario:
+        return load_file(config, settings or ())
 
     def show(
         self, answer: Any, render: Callable[[Any], RenderableType], *, fits: bool = True
@@ -70,6 +65,7 @@ class Output:
 
 
 def save(path: Path, text: str) -> None:
+    check_output(path)
     write_text(path, text)
     print(f"Wrote {printable(str(path))}", file=sys.stderr)
 

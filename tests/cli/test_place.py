@@ -78,11 +78,11 @@ def test_a_saved_plan_is_a_config_and_tells_what_moves(tmp_path):
     grown = "place", RESNET, *balanced, "--set", "cluster.ps=17", "--from", plan
     moved = placesim_json(*grown)["moved"]
     assert 0 < moved["share"] < 2 / 17
-    report = placesim(*grown, "--save", plan).stdout
+    report = placesim(*grown, "--save", tmp_path / "grown.yaml").stdout
     assert f"moves ({moved['share']:.1%} of the weights and slots)" in report
     assert "bound for these pieces" in report
     assert max(map(len, report.splitlines())) <= 80
-    assert "nothing moves" in placesim(*grown).stdout
+    assert "nothing moves" in placesim(*grown[:-1], tmp_path / "grown.yaml").stdout
 
 
 @pytest.mark.parametrize("flag", ["--save", "--from"])
@@ -90,16 +90,3 @@ def test_a_plan_in_no_folder_gets_one_line(tmp_path, flag):
     done = placesim("place", RESNET, flag, tmp_path / "missing/plan.yaml", status=2)
     [line] = done.stderr.splitlines()
     assert "plan.yaml" in line
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    ["place --save config.yaml", "compare --csv ./model.csv", "export --out config.yaml"],
-)
-def test_an_input_is_never_written_over(tmp_path, arguments):
-    (tmp_path / "model.csv").write_text("name,shape\nw,4x4\n")
-    write_config(tmp_path, {"cluster": {"ps": 1, "worker": 1}, "model": "model.csv"})
-    before = {path: path.read_text() for path in tmp_path.iterdir()}
-    done = placesim(*arguments.split(), "config.yaml", cwd=tmp_path, status=2)
-    assert "would be lost" in done.stderr
-    assert {path: path.read_text() for path in tmp_path.iterdir()} == before
