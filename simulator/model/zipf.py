@@ -1,4 +1,4 @@
-"""Sums over the rows of a Zipf-distributed table, without visiting every row.
+"""Sums over the rows of a Zipf-distributed table, and draws from it, without visiting every row.
 
 The hot head is summed exactly. Past it the terms change slowly, so each sum is the integral of
 its term between half-steps (the midpoint rule, read backwards), taken in log space.
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 Term = Callable[[Floats], Floats]
 
 _HEAD_ROWS = 1024
@@ -62,3 +63,31 @@ def _integrals(term: Term, starts: Floats, stops: Floats) -> Floats:
     rows = starts[:, None] * np.exp(half_widths[:, None] * (_NODES + 1))
     integrals: Floats = (term(rows) * rows * _WEIGHTS).sum(axis=1) * half_widths
     return integrals
+
+
+def draw(random: np.random.Generator, count: int, rows: int, exponent: float) -> Ints:
+    """Ids with P(k) proportional to 1 / (k + 1) ** exponent, without a table of the rows.
+
+    This is rejection-inversion (Hörmann and Derflinger, 1996): draw from the curve
+    x ** -exponent, round to a rank, and keep as much of each rank's area as is its due.
+    """
+    rise = 1 - exponent
+
+    def area_up_to(x: Floats | float) -> Floats:
+        return np.asarray(np.expm1(rise * np.log(x)) / rise if rise else np.log(x))
+
+    kept = np.empty(0, np.int64)
+    while (missing := count - len(kept)) > 0:
+        areas = random.uniform(area_up_to(1.5) - 1, area_up_to(rows + 0.5), missing * 9 // 8 + 8)
+        with np.errstate(divide="ignore"):
+            logs = np.log1p(rise * areas) / rise if rise else areas
+        ranks = np.clip(np.rint(np.exp(logs)), 1, rows)
+        due = areas >= area_up_to(ranks + 0.5) - ranks**-exponent
+        kept = np.concatenate([kept, ranks[due][:missing].astype(np.int64) - 1])
+    return kept
+
+
+def scatter(random: np.random.Generator, ids: Ints, rows: int) -> Ints:
+    """Move each distinct id to a random row of its own, as an unknown hash might."""
+    distinct, which = np.unique(ids, return_inverse=True)
+    return random.choice(rows, len(distinct), replace=False)[which]
