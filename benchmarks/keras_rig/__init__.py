@@ -1,0 +1,1 @@
+"""Ordinary Keras programs, trained by real TensorFlow on shaped links, and their records."""
