@@ -1,13 +1,23 @@
 """Who gets which ps, and how to split. Needs neither the simulator, Ray nor TensorFlow."""
 
-from strategies.classic import greedy, random, round_robin
 from strategies.contrib import GreedyLoadBalancingStrategy, RandomStrategy, byte_size_load_fn
-from strategies.hashing import rendezvous
-from strategies.interface import Server, Strategy, Variable
+from strategies.heuristics import greedy, random, rendezvous, round_robin
+from strategies.interface import Planner, PlanRequest, Server, Strategy, Variable
 from strategies.planner.plan import balanced
 
+BUILT_IN: dict[str, Strategy] = {
+    "round_robin": round_robin,
+    "random": random,
+    "greedy": greedy,
+    "rendezvous": rendezvous,
+    "balanced": balanced,
+}
+
 __all__ = [
+    "BUILT_IN",
     "GreedyLoadBalancingStrategy",
+    "PlanRequest",
+    "Planner",
     "RandomStrategy",
     "Server",
     "Strategy",

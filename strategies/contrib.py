@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from strategies.classic import task_by_hash
+from strategies.heuristics import task_by_hash
 
 _STRING_BYTES = 8  # TensorFlow 1 weighs a string as a pointer; TensorFlow 2 gives it no size
 

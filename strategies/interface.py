@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,10 @@ class Variable:
     """The server that it goes to whatever the strategy answers."""
     group: str
     """Equal within a colocation group, which goes where its first member does."""
+    previous: int | None = None
+    """The server that held most of it in an earlier plan, if that server is still there."""
+    previous_shards: int = 0
+    """How many shards its variable had in that plan; 0 if the plan lacked it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,3 +53,71 @@ class Server:
 
 Strategy = Callable[[Sequence[Variable], Sequence[Server]], Sequence[int]]
 """One index into the servers for each variable. Variables come in creation order."""
+
+Plan = Sequence[int | Sequence[int]]
+"""For each variable its server, or one server for each of the even shards to split it into."""
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    """What a planner is given: all that a plain strategy is, and the splits that are open to it."""
+
+    variables: Sequence[Variable]
+    servers: Sequence[Server]
+    shard_counts: Mapping[int, range] = field(default_factory=dict)
+    """By index into `variables`, the counts that TensorFlow runs correctly. The rest stay whole."""
+    shards: Callable[[int, int], Sequence[Variable]] = lambda index, count: ()
+    """The shards of `variables[index]`, in order, for one of its counts above 1."""
+
+
+class Planner:
+    """A strategy that may also split. Use it as a decorator on a function of a `PlanRequest`.
+
+    It can still be called as a plain strategy, and then splits nothing.
+
+    >>> @Planner
+    ... def first_ps(request):
+    ...     return [0] * len(request.variables)
+    >>> first_ps.name, first_ps([], [])
+    ('first_ps', [])
+    """
+
+    def __init__(
+        self,
+        plan: Callable[[PlanRequest], Plan],
+        name: str | None = None,
+        *,
+        splits: bool = True,
+        minds_memory: bool = False,
+    ) -> None:
+        self.plan = plan
+        self.name = self.__name__ = name or _name_of(plan)
+        self.splits = splits
+        """Whether it chooses the splits under `partitioner: auto`, which is then the default."""
+        self.minds_memory = minds_memory
+        """Whether it looks for a plan that fits, so that its answer changes with the memory."""
+
+    @classmethod
+    def of(cls, strategy: Strategy, name: str | None = None) -> Planner:
+        """Any strategy as a planner."""
+        if isinstance(strategy, Planner):
+            minds_memory, splits = strategy.minds_memory, strategy.splits
+            return cls(
+                strategy.plan, name or strategy.name, splits=splits, minds_memory=minds_memory
+            )
+        return cls(
+            lambda request: strategy(list(request.variables), list(request.servers)),
+            name or _name_of(strategy),
+            splits=False,
+        )
+
+    def __call__(self, variables: Sequence[Variable], servers: Sequence[Server]) -> list[int]:
+        plan = self.plan(PlanRequest(variables, servers))
+        return [each[0] if isinstance(each, Sequence) else each for each in plan]
+
+    def __repr__(self) -> str:
+        return f"<Planner: {self.name}>"
+
+
+def _name_of(function: object) -> str:
+    return getattr(function, "__name__", type(function).__name__)

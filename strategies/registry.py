@@ -7,22 +7,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from strategies.classic import greedy, random, round_robin
-from strategies.hashing import rendezvous
+from strategies import BUILT_IN as BUILT_IN
 from strategies.interface import Strategy
-from strategies.planner.plan import balanced
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
 ENTRY_POINT_GROUP = "placesim.strategies"
-BUILT_IN: dict[str, Strategy] = {
-    "round_robin": round_robin,
-    "random": random,
-    "greedy": greedy,
-    "rendezvous": rendezvous,
-    "balanced": balanced,
-}
 
 
 def _entry_points() -> EntryPoints:

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 
 from simulator.config.scenario import Scenario
 from simulator.model.variable import Variable
 from simulator.placement.constraints import Constraint
-from simulator.placement.demand import Demands
 from simulator.placement.moves import OldPlan
-from simulator.placement.question import Question
-from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard, Split, split_up
+from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard, Split
 from strategies.partitioners import Auto, Partitioner
-from strategies.planner.cutting import Cutter
-from strategies.planner.problem import Piece
 
 _MOST_SHARDS = 64
 _MOST_SHARDS_PER_PS = 4
@@ -44,7 +39,7 @@ def pinned_splits(scenario: Scenario, default: Partitioner | None) -> dict[int, 
 
 
 class AutoSplits:
-    """The question's variables that may be split, known by their index in it."""
+    """The variables that may be split, known by their index among those that take a turn."""
 
     def __init__(
         self,
@@ -52,16 +47,15 @@ class AutoSplits:
         default: Partitioner | None,
         shards: Sequence[Shard],
         constraints: Sequence[Constraint],
-        question: Question,
+        asked: Sequence[int],
         old: OldPlan | None,
     ) -> None:
-        self._scenario, self._question, self._old = scenario, question, old
-        self._demands = Demands(scenario)
+        self._scenario, self._old = scenario, old
         free = _free_to_split(shards, constraints, default)
-        self.wholes = {owner: shards[i] for owner, i in enumerate(question.asked) if i in free}
+        self.wholes = {owner: shards[i] for owner, i in enumerate(asked) if i in free}
 
-    def cutter(self) -> Cutter:
-        most = max(_MOST_SHARDS, _MOST_SHARDS_PER_PS * len(self._question.servers))
+    def shard_counts(self) -> dict[int, range]:
+        most = max(_MOST_SHARDS, _MOST_SHARDS_PER_PS * len(self._scenario.cluster.ps))
         counts = {}
         for owner, whole in self.wholes.items():
             lengths = splittable_lengths(whole.variable, self._scenario)
@@ -69,7 +63,7 @@ class AutoSplits:
             least = _count_for_grpc(whole.variable, lengths) if is_oversize else 1
             if (longest := max(lengths)) > 1:
                 counts[owner] = range(least, min(longest, max(most, 2 * least)) + 1)
-        return Cutter(counts, cache(self._cut))
+        return counts
 
     def split(self, owner: int, count: int) -> Split:
         """An old plan's axis is kept where the count is, so that its shards can stay put."""
@@ -81,20 +75,6 @@ class AutoSplits:
             if whole.variable.lookup or largest_bytes <= GRPC_LIMIT_BYTES:
                 return before
         return _split_into(count, whole.variable, lengths)
-
-    def _cut(self, owner: int, count: int) -> list[Piece]:
-        whole = self.wholes[owner]
-        shards = split_up(whole, self.split(owner, count))
-        # Adam's powers, if they are counted with this variable, stay with its first shard.
-        beside = self._question.variables[owner].stored_bytes - self._demands.stored_bytes(whole)
-        pieces = []
-        for shard in shards:
-            demand, extra = self._demands.of(shard), 0 if shard.index else beside
-            sizes = demand.needed_bytes + extra, demand.stored_bytes + extra
-            home = self._old.home_of(shard) if self._old else None
-            work = demand.traffic_bytes, demand.service_s, demand.update_s
-            pieces.append(Piece(*work, *sizes, None, home, owner, shard.index))
-        return pieces
 
 
 def _free_to_split(

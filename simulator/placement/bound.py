@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from simulator.parsing.units import format_bytes, format_seconds
-from simulator.placement.question import pose
+from simulator.placement.assignment import Assignment
+from simulator.placement.request import ShardedModel
 from strategies.planner.bound import lower_bound
 from strategies.planner.packing import Packing
 from strategies.planner.problem import Machines, pieces_of
-
-if TYPE_CHECKING:
-    from simulator.placement.placement import Placement
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,20 +33,21 @@ class Bound:
         return {"unit": self.unit, "lower": self.lower, "achieved": self.achieved, "gap": self.gap}
 
 
-def bound_of(placement: Placement) -> Bound | None:
+def bound_of(placement: Assignment) -> Bound | None:
     """None when there is no ps."""
     scenario = placement.scenario
     if not scenario.cluster.ps:
         return None
-    scalars = [scalar for scalar, _ in placement.scalars]
-    question = pose(scenario, placement.shards, placement.constraints, scalars)
+    scalars = tuple(scalar for scalar, _ in placement.scalars)
+    model = ShardedModel(scenario, placement.shards, placement.constraints, scalars)
+    request = model.request()
     holders = [*placement.holders, *(task for _, task in placement.scalars)]
     server_of = {task.device: index for index, task in enumerate(scenario.cluster.ps)}
-    packing = Packing(Machines.of(question.servers))
-    for piece in pieces_of(question.variables):
-        if (server := server_of.get(holders[question.asked[piece.owner]].device)) is not None:
+    packing = Packing(Machines.of(request.servers))
+    for piece in pieces_of(request.variables):
+        if (server := server_of.get(holders[model.asked[piece.owner]].device)) is not None:
             packing.add(piece, server)
     # The two sums round differently, which can put a bound that is met a hair above it.
     lower = min(lower_bound(packing.pieces, packing.machines), packing.peak)
-    has_rates = any(server.bytes_per_s for server in question.servers)
+    has_rates = any(server.bytes_per_s for server in request.servers)
     return Bound("seconds" if has_rates else "bytes", lower, packing.peak)

@@ -1,38 +1,38 @@
-"""Which strategy to use: from a function, a name, `file.py:function`, or the config."""
+"""Which strategy to use (a function, a name, or `file.py:function`), and checking its answer."""
 
 from __future__ import annotations
 
+import inspect
+import operator
 import traceback
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.config.schema.placement import parse_strategy_name
 from simulator.parsing.errors import InputError, Location, did_you_mean, quoted
 from simulator.parsing.files import read_text
-from strategies import Server, Strategy, Variable, balanced, round_robin
-from strategies.registry import BUILT_IN, functions_in_file, named_strategy
+from strategies import BUILT_IN, Planner, PlanRequest, Strategy, round_robin
+from strategies.interface import Plan
+from strategies.registry import functions_in_file, named_strategy
 
-_SEEDED = ("random", "rendezvous")
+
+class BuiltInPlanner(Planner):
+    """One that is safe to ask again about other scenarios."""
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class Choice:  # MOVED: use placement.strategy, .is_built_in and .minds_memory
     name: str
-    assign: Strategy
-
-    @property
-    def is_built_in(self) -> bool:
-        """Only those are asked again about other scenarios: a user's may keep state, or fail."""
-        return getattr(self.assign, "func", self.assign) is BUILT_IN.get(self.name)
+    is_built_in: bool
 
 
-BALANCED = Choice("balanced", balanced)
+BALANCED = Choice("balanced", True)  # MOVED
 
 
-def choose_strategy(scenario: Scenario, strategy: str | Strategy | None) -> Choice:
+def choose_strategy(scenario: Scenario, strategy: str | Strategy | None) -> Planner:
     """Errors in a function passed from Python keep their traceback; others become InputErrors."""
     if not isinstance(scenario, Scenario):
         raise InputError(
@@ -40,27 +40,39 @@ def choose_strategy(scenario: Scenario, strategy: str | Strategy | None) -> Choi
             "Pass it simulator.load(config)."
         )
     if callable(strategy):
-        return _from_function(strategy, scenario)
+        name = next((name for name, each in BUILT_IN.items() if each is strategy), None)
+        return _built_in(name, scenario) if name else Planner.of(strategy)
     if strategy is not None and ".py" in strategy:
         return _from_file(strategy)
     has_saved = any(variable.saved_devices for variable in scenario.model.variables)
     default = scenario.placement.strategy or (AS_SAVED if has_saved else "round_robin")
     name = default if strategy is None else parse_strategy_name(strategy)
     if name == AS_SAVED:
-        return Choice(name, round_robin)
-    if name in BUILT_IN:
-        return _from_function(BUILT_IN[name], scenario)
-    return Choice(name, _guarded(lambda *question: named_strategy(name)(*question), name, None))
+        return Planner.of(round_robin, name)
+    return _built_in(name, scenario) if name in BUILT_IN else _from_package(name)
 
 
-def _from_function(function: Strategy, scenario: Scenario) -> Choice:
-    name = getattr(function, "__name__", type(function).__name__)
-    if name in _SEEDED and function is BUILT_IN[name]:
-        return Choice(name, partial(function, seed=scenario.placement.seed))  # type: ignore[call-arg]
-    return Choice(name, function)
+def _built_in(name: str, scenario: Scenario) -> Planner:
+    strategy: Any = BUILT_IN[name]
+    if "seed" in inspect.signature(strategy).parameters:
+        strategy = partial(strategy, seed=scenario.placement.seed)
+    return BuiltInPlanner.of(strategy, name)
 
 
-def _from_file(text: str) -> Choice:
+def _from_package(name: str) -> Planner:
+    """A package that cannot be loaded fails when it is asked, so that a study can go on."""
+    try:
+        return _guarded(named_strategy(name), name, None)
+    except Exception as error:
+        cause = error
+
+        def fail(*_: object) -> list[int]:
+            raise cause
+
+        return _guarded(fail, name, None)
+
+
+def _from_file(text: str) -> Planner:
     file, _, name = text.rpartition(":")
     if not file.endswith(".py"):
         raise InputError(f"{quoted(text)} names no function. Write it like file.py:function.")
@@ -71,20 +83,24 @@ def _from_file(text: str) -> Choice:
     except Exception as error:
         raise _failure("could not be loaded", error, path) from error
     if name not in functions:
-        mend = did_you_mean(name, functions) if functions else "Define it."
-        raise InputError(f"has no function {quoted(name)}. {mend}", Location(file))
-    return Choice(name, _guarded(functions[name], name, path))
+        hint = did_you_mean(name, functions) if functions else "Define it."
+        raise InputError(f"has no function {quoted(name)}. {hint}", Location(file))
+    return _guarded(functions[name], name, path)
 
 
-def _guarded(function: Strategy, name: str, path: Path | None) -> Strategy:
-    def assign(variables: Sequence[Variable], servers: Sequence[Server]) -> Sequence[int]:
+def _guarded(strategy: Strategy, name: str, path: Path | None) -> Planner:
+    planner = Planner.of(strategy, name)
+    unguarded = planner.plan
+
+    def plan(request: PlanRequest) -> Plan:
         try:
-            answer = function(variables, servers)
+            answer = unguarded(request)
             return list(answer) if hasattr(answer, "__next__") else answer
         except Exception as error:
             raise _failure(f"the strategy {quoted(name)} failed", error, path) from error
 
-    return assign
+    planner.plan = plan
+    return planner
 
 
 def _failure(what: str, error: Exception, path: Path | None) -> InputError:
@@ -97,3 +113,45 @@ def _failure(what: str, error: Exception, path: Path | None) -> InputError:
         "(variables, servers) that returns one server index for each variable.",
         Location(str(path), line) if path else None,
     )
+
+
+def ask(planner: Planner, request: PlanRequest) -> list[list[int]]:
+    """For each variable, the server of each shard; or an error that says what was wrong."""
+    answer, variables = planner.plan(request), request.variables
+    who, num_servers = f"The strategy {quoted(planner.name)}", len(request.servers)
+    rule = f"Return one index from 0 to {num_servers - 1} for each variable" + (
+        ", or a list with one for each of its shards." if planner.splits else "."
+    )
+    if not _is_list(answer):
+        raise InputError(f"{who} returned {quoted(answer)}, not a list. {rule}")
+    values: list[Any] = list(answer)
+    if len(values) != len(variables):
+        raise InputError(
+            f"{who} gave {len(values):,} answers for {len(variables):,} variables. {rule}"
+        )
+    plan = []
+    for index, (value, variable) in enumerate(zip(values, variables, strict=True)):
+        servers = list(value) if planner.splits and _is_list(value) else [value]
+        for server in servers:
+            if (
+                not hasattr(server, "__index__")
+                or _is_list(server)
+                or not 0 <= server < num_servers
+            ):
+                raise InputError(f"{who} sent {quoted(variable.name)} to {quoted(server)}. {rule}")
+        if len(servers) != 1 and len(servers) not in (
+            counts := request.shard_counts.get(index, ())
+        ):
+            allowed = f"may have {counts[0]:,} to {counts[-1]:,}" if counts else "must stay whole"
+            raise InputError(
+                f"{who} split {quoted(variable.name)} into {len(servers):,} shards, but it "
+                f"{allowed}. Choose from `request.shard_counts`."
+            )
+        plan.append(list(map(operator.index, servers)))
+    return plan
+
+
+def _is_list(value: object) -> bool:
+    if isinstance(value, int | str | dict | set):
+        return False
+    return hasattr(value, "__iter__") and getattr(value, "ndim", 1) > 0

@@ -78,8 +78,8 @@ def _target(name: str, shard: Shard, earlier: dict[str, range]) -> int:
     """A split variable stands for its matching shard if the counts agree, else for its first."""
     found = earlier.get(name) or earlier.get(name.removeprefix("loc:@"))
     if found is None:
-        mend = did_you_mean(name, earlier) if earlier else "Remove it."
-        raise InputError(f"`colocate_with` names no earlier variable: {quoted(name)}. {mend}")
+        hint = did_you_mean(name, earlier) if earlier else "Remove it."
+        raise InputError(f"`colocate_with` names no earlier variable: {quoted(name)}. {hint}")
     return found[shard.index] if len(found) == shard.count else found[0]
 
 

@@ -7,14 +7,12 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simulator.config.scenario import Scenario
+from simulator.placement.assignment import Assignment
 from simulator.placement.demand import Demands
 from simulator.placement.shards import Shard, Split
-
-if TYPE_CHECKING:
-    from simulator.placement.placement import Placement
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +50,7 @@ class Moves:
 class OldPlan:
     """An earlier placement, looked up by the shards of a new one."""
 
-    def __init__(self, placement: Placement, scenario: Scenario, shards: Sequence[Shard]) -> None:
+    def __init__(self, placement: Assignment, scenario: Scenario, shards: Sequence[Shard]) -> None:
         self._placement = placement
         self._server_of = {task.device: i for i, task in enumerate(scenario.cluster.ps)}
         old = _first_shards(placement.shards)
@@ -65,6 +63,11 @@ class OldPlan:
     def split_of(self, shard: Shard) -> Split | None:
         first = self._first_of.get(shard.position)
         return None if first is None else self._placement.shards[first].split
+
+    def count_of(self, shard: Shard) -> int:
+        """How many shards its variable had; 0 if it is new."""
+        first = self._first_of.get(shard.position)
+        return 0 if first is None else self._placement.shards[first].count
 
     def home_of(self, shard: Shard) -> int | None:
         """The ps that held the most of it, among those that are still there."""
@@ -88,7 +91,7 @@ class OldPlan:
                 yield index, elements
 
 
-def moves_between(old: Placement, new: Placement) -> Moves:
+def moves_between(old: Assignment, new: Assignment) -> Moves:
     old_plan = OldPlan(old, new.scenario, new.shards)
     old_demands, new_demands = Demands(old.scenario), Demands(new.scenario)
     flows: Counter[tuple[str, str]] = Counter()
@@ -104,9 +107,14 @@ def moves_between(old: Placement, new: Placement) -> Moves:
         if scalar.name in was_on:
             flows[was_on[scalar.name], task.device] += scalar.bytes
     kept = sum(flows.values())
-    added, removed = (sum(load.stored_bytes for load in each.loads) - kept for each in (new, old))
+    added, removed = (_stored_bytes(each) - kept for each in (new, old))
     transfers = {(a, b): size_bytes for (a, b), size_bytes in flows.most_common() if a != b}
     return Moves(transfers, kept, added, removed)
+
+
+def _stored_bytes(placement: Assignment) -> int:
+    in_shards = sum(map(Demands(placement.scenario).stored_bytes, placement.shards))
+    return in_shards + sum(scalar.bytes for scalar, _ in placement.scalars)
 
 
 def _first_shards(shards: Sequence[Shard]) -> dict[tuple[object, int], int]:

@@ -1,38 +1,132 @@
-"""Placing a scenario, and saying what is wrong with the outcome."""
+"""A scenario and a strategy to a placement."""
 
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from simulator.config.scenario import Scenario
-from simulator.placement.assign import assign
+from simulator.config.scenario import AS_SAVED, Scenario
+from simulator.parsing.errors import InputError
+from simulator.parsing.limits import MAX_SHARDS, check_limit
 from simulator.placement.assumptions import assumptions_of
-from simulator.placement.choice import choose_strategy
-from simulator.placement.moves import moves_between
+from simulator.placement.auto import AutoSplits, is_auto, pinned_splits
+from simulator.placement.choice import BuiltInPlanner, Choice, ask, choose_strategy
+from simulator.placement.constraints import resolve
+from simulator.placement.load import TaskLoad, task_loads
+from simulator.placement.moves import OldPlan, moves_between
 from simulator.placement.placement import Placement
+from simulator.placement.request import ShardedModel
+from simulator.placement.shards import choose_splits, make_shards
 from simulator.placement.warnings import warnings_of
-from strategies import Strategy
+from strategies import Planner, Strategy, balanced
+from strategies.partitioners import Auto, Partitioner
 
 
 def place(
     scenario: Scenario, strategy: str | Strategy | None = None, previous: Placement | None = None
 ) -> Placement:
-    """`strategy` is a name, "file.py:function" or a function. The default is the config's.
+    """`strategy` is a name, "file.py:function", a function or a planner; by default the config's.
 
-    Given a `previous` placement, `moved` tells what moves from it, and `balanced` stays near it.
+    Given a `previous` placement, `moved` tells what moves from it, and the strategy sees it.
     """
-    choice = choose_strategy(scenario, strategy)
+    planner = choose_strategy(scenario, strategy)
     with _collector_paused():
-        placement = assign(scenario, choice, previous)
+        placement = _place(scenario, planner, previous)
         return replace(
             placement,
             assumptions=tuple(assumptions_of(placement)),
-            warnings=tuple(warnings_of(placement, choice)),
+            warnings=tuple(warnings_of(placement, Choice(planner.name, placement.is_built_in))),
             moved=moves_between(previous, placement) if previous else None,
         )
+
+
+def what_if(scenario: Scenario, strategy: str) -> Placement | None:
+    """For a scenario that the user did not write, so that its mistakes are not theirs."""
+    try:
+        return _place(scenario, choose_strategy(scenario, strategy), None)
+    except InputError:
+        return None
+
+
+def _place(scenario: Scenario, planner: Planner, previous: Placement | None) -> Placement:
+    default = scenario.placement.partitioner or (Auto() if planner.splits else None)
+    splits = choose_splits(scenario, default) | pinned_splits(scenario, default)
+    check_limit(sum(split.count for split in splits.values()), MAX_SHARDS, "shards")
+    model = ShardedModel.of(scenario, make_shards(scenario, splits), planner.name == AS_SAVED)
+    servers: list[int] = []
+    if model.asked and planner.splits:
+        model, servers = _split_and_place(model, planner, default, previous)
+    elif model.asked:
+        if any(is_auto(variable, default) for variable in scenario.model.variables):
+            keep_saved = planner.name == AS_SAVED
+            model, _ = _split_and_place(model, balanced, default, None, keep_saved)
+        old = OldPlan(previous, scenario, model.shards) if previous else None
+        servers = [server for (server,) in ask(planner, model.request(old))]
+    return _placement(model, servers, planner, default.name if default else _own_partitioner(model))
+
+
+def _split_and_place(
+    model: ShardedModel,
+    planner: Planner,
+    default: Partitioner | None,
+    previous: Placement | None,
+    keep_saved: bool = False,
+) -> tuple[ShardedModel, list[int]]:
+    """The model as the planner splits it, and the server of all that then take a turn."""
+    old = OldPlan(previous, model.scenario, model.shards) if previous else None
+    auto = AutoSplits(model.scenario, default, model.shards, model.constraints, model.asked, old)
+    plan = ask(planner, model.request(old, auto))
+    splits = {
+        auto.wholes[index].position: auto.split(index, len(servers))
+        for index, servers in enumerate(plan)
+        if len(servers) > 1
+    }
+    if splits:
+        model = model.split_further(splits, keep_saved)
+    return model, [server for servers in plan for server in servers]
+
+
+def _placement(
+    model: ShardedModel, servers: Sequence[int], planner: Planner, partitioner: str
+) -> Placement:
+    scenario, shards = model.scenario, model.shards
+    answers = {i: scenario.cluster.ps[s] for i, s in zip(model.asked, servers, strict=True)}
+    holders = resolve(shards, model.constraints, answers)
+    placed = list(zip(shards, holders, strict=True))
+    if planner.minds_memory and any(scalar.beside is None for scalar in model.scalars):
+        # Scalars cannot be pinned, so a saved plan must be able to tell their ps from the rest.
+        loads = task_loads(scenario, placed, ())[: len(scenario.cluster.ps)]
+        roomiest = max(loads, key=_room).task
+        answers |= {index: roomiest for index in model.asked if index >= len(shards)}
+    scalars = tuple(
+        (scalar, answers[index] if scalar.beside is None else holders[scalar.beside])
+        for index, scalar in enumerate(model.scalars, len(shards))
+    )
+    return Placement(
+        scenario=scenario,
+        strategy=planner.name,
+        is_built_in=isinstance(planner, BuiltInPlanner),
+        partitioner=partitioner,
+        shards=shards,
+        holders=tuple(holders),
+        constraints=model.constraints,
+        scalars=scalars,
+        loads=task_loads(scenario, placed, scalars),
+    )
+
+
+def _room(load: TaskLoad) -> tuple[float, int]:
+    return (load.task.hardware.memory_bytes or math.inf) - load.needed_bytes, -load.needed_bytes
+
+
+def _own_partitioner(model: ShardedModel) -> str:
+    """What the variables' own partitioners are called, when the config has none for all."""
+    own = (shard.variable.partitioner for shard in model.shards if shard.split)
+    names = {partitioner.name for partitioner in own if partitioner}
+    return "mixed" if len(names) > 1 else next(iter(names), "none")
 
 
 @contextmanager

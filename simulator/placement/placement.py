@@ -9,22 +9,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from simulator.cluster.cluster import Task
-from simulator.config.scenario import Scenario
 from simulator.display import Displayed
 from simulator.model.lookup import Lookup
 from simulator.model.row import Row
 from simulator.parsing.errors import InputError, did_you_mean, quoted
 from simulator.parsing.files import write_text
 from simulator.parsing.notice import Notice
+from simulator.placement.assignment import Assignment
 from simulator.placement.bound import Bound, bound_of
-from simulator.placement.constraints import Constraint
 from simulator.placement.load import TaskLoad, imbalance
 from simulator.placement.moves import Moves
 from simulator.placement.names import UniqueNames
-from simulator.placement.optimizer_state import Scalar, slots
+from simulator.placement.optimizer_state import slots
 from simulator.placement.saving import plan_text
-from simulator.placement.shards import Shard
 
 JSON_VERSION = 1
 
@@ -38,16 +35,7 @@ class RowLocation(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Placement(Displayed):
-    scenario: Scenario
-    strategy: str
-    partitioner: str
-    shards: tuple[Shard, ...]
-    """The model's variables, whole or in shards, in creation order."""
-    holders: tuple[Task, ...]
-    """The task of each shard."""
-    constraints: tuple[Constraint, ...]
-    scalars: tuple[tuple[Scalar, Task], ...]
+class Placement(Assignment, Displayed):
     loads: tuple[TaskLoad, ...]
     """One for each of the cluster's tasks, in their order."""
     assumptions: tuple[str, ...] = ()

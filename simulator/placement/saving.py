@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from simulator.config.dump import to_yaml
 from simulator.config.scenario import Model, Scenario
 from simulator.model.variable import Variable
+from simulator.placement.assignment import Assignment
 from simulator.placement.shards import GRPC_LIMIT_BYTES
 from strategies.partitioners import Fixed, Partitioner, Whole
-from strategies.registry import BUILT_IN
-
-if TYPE_CHECKING:
-    from simulator.placement.placement import Placement
 
 _HEADER = """\
 # A saved plan: every variable is pinned, so no strategy moves it.
@@ -22,14 +18,14 @@ _HEADER = """\
 """
 
 
-def plan_text(placement: Placement) -> str:
+def plan_text(placement: Assignment) -> str:
     return _HEADER + to_yaml(pinned_scenario(placement).to_dict())
 
 
-def pinned_scenario(placement: Placement) -> Scenario:
+def pinned_scenario(placement: Assignment) -> Scenario:
     scenario, variables = placement.scenario, tuple(_pinned_variables(placement))
     # The strategy is kept for v2's optimizer scalars, which take turns and cannot be pinned.
-    strategy = placement.strategy if placement.strategy in BUILT_IN else None
+    strategy = placement.strategy if placement.is_built_in else None
     settings = replace(
         scenario.placement,
         strategy=strategy,
@@ -39,7 +35,7 @@ def pinned_scenario(placement: Placement) -> Scenario:
     return replace(scenario, model=Model(variables, listed=variables), placement=settings)
 
 
-def _pinned_variables(placement: Placement) -> Iterator[Variable]:
+def _pinned_variables(placement: Assignment) -> Iterator[Variable]:
     for first, shard in enumerate(placement.shards):
         if shard.index:
             continue

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate
 
-from strategies.planner.problem import Machines, Piece, Price, lowest
+from strategies.planner.problem import Machines, Piece, UnitTimes, lowest
 
 _MOST_TIMES = 500_000
 
@@ -57,12 +57,12 @@ def _weigh(free: Sequence[Piece], machines: Machines) -> tuple[list[float], list
     traffic, service = sum(p.traffic_bytes for p in free), sum(p.service_s for p in free)
     update = sum(p.update_s for p in free)
     # Any weights give a bound. The servers' speeds make it tight.
-    weights = [1 / (a * traffic + b * service + c * update or 1) for a, b, c in machines.prices]
-    weighted = zip(weights, machines.prices, strict=True)
-    kinds = {Price(w * a, w * b, w * c) for w, (a, b, c) in weighted}
+    weights = [1 / (a * traffic + b * service + c * update or 1) for a, b, c in machines.unit_times]
+    weighted = zip(weights, machines.unit_times, strict=True)
+    kinds = {UnitTimes(w * a, w * b, w * c) for w, (a, b, c) in weighted}
     if len(kinds) == 1 or len(kinds) * len(free) > _MOST_TIMES:
         return weights, lowest(kinds).times(free)
-    return weights, list(map(min, *(price.times(free) for price in kinds)))
+    return weights, list(map(min, *(unit.times(free) for unit in kinds)))
 
 
 def _crowded(times: Sequence[float], num_servers: int) -> float:

@@ -25,7 +25,7 @@ def lower_peak(packing: Packing, enough: float) -> None:
 
 
 def lower_fullness(packing: Packing) -> None:
-    """Until every server fits, whatever that costs in time."""
+    """Until every server fits, however slow that makes it."""
     memory = packing.machines.memory_bytes
     unlimited = [math.inf] * len(memory)
     _Search(packing, lambda p, s: p.needed_bytes / memory[s], math.inf, unlimited).descend(1)

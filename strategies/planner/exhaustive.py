@@ -57,16 +57,18 @@ class _Deal:
         times = machines.least_times(packing.pieces[index] for index in indices)
         self._indices = [index for _, index in sorted(zip(times, indices, strict=True))][::-1]
         self._pieces = [packing.pieces[index] for index in self._indices]
-        self._costs = [[machines.time(piece, s) for s in servers] for piece in self._pieces]
+        self._piece_times = [[machines.time(piece, s) for s in servers] for piece in self._pieces]
         self._times = [packing.times[s] for s in servers]
         self._free = [machines.memory_bytes[s] - packing.used_bytes[s] for s in servers]
-        self._prices = [machines.prices[s] for s in servers]
+        self._unit_times = [machines.unit_times[s] for s in servers]
         self._to_beat = max(self._times) * (1 - _LEAST_GAIN) if packing.fits else math.inf
         self._chosen: list[int] = []
         self._best: list[int] = []
-        for index, piece, costs in zip(self._indices, self._pieces, self._costs, strict=True):
+        for index, piece, piece_times in zip(
+            self._indices, self._pieces, self._piece_times, strict=True
+        ):
             slot = servers.index(packing.server_of[index])
-            self._times[slot] -= costs[slot]
+            self._times[slot] -= piece_times[slot]
             self._free[slot] += piece.needed_bytes
 
     def improve(self, enough: float) -> bool:
@@ -83,12 +85,12 @@ class _Deal:
             self._to_beat = peak * (1 - _LEAST_GAIN) if peak > enough else -math.inf
             return
         self.effort -= len(times)
-        size_bytes, costs = self._pieces[depth].needed_bytes, self._costs[depth]
+        size_bytes, piece_times = self._pieces[depth].needed_bytes, self._piece_times[depth]
         # Servers that are alike and equally loaded need trying only once.
         options = {
-            (times[slot] + costs[slot], free[slot], self._prices[slot]): slot
+            (times[slot] + piece_times[slot], free[slot], self._unit_times[slot]): slot
             for slot in range(len(times))
-            if size_bytes <= free[slot] and times[slot] + costs[slot] < self._to_beat
+            if size_bytes <= free[slot] and times[slot] + piece_times[slot] < self._to_beat
         }
         for (time, free_bytes, _), slot in sorted(options.items()):
             if max(peak, time) >= self._to_beat or self.effort <= 0:

@@ -8,7 +8,7 @@ from strategies.planner.cutting import Cutter
 from strategies.planner.fill import fill
 from strategies.planner.packing import Packing
 from strategies.planner.problem import Piece
-from strategies.planner.solve import mend
+from strategies.planner.solve import repair
 
 _AIM = 1.02
 _ACCEPTED = 1.04
@@ -59,7 +59,7 @@ def _from_homes(pieces: Sequence[Piece], fresh: Packing, cutter: Cutter) -> Pack
         else:
             homeless.append(piece)
     fill(packing, homeless, limit, cutter)
-    mend(packing, fresh.peak * _ACCEPTED)
+    repair(packing, fresh.peak * _ACCEPTED)
     return packing
 
 

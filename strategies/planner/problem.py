@@ -26,7 +26,7 @@ class Piece(NamedTuple):
     part: int = 0
 
 
-class Price(NamedTuple):
+class UnitTimes(NamedTuple):
     """A server's time for one unit of each kind of work."""
 
     traffic: float
@@ -42,9 +42,9 @@ class Price(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Machines:
-    """The servers as prices. Time is in seconds, or in bytes when no link has a rate."""
+    """The servers by their speed. Time is in seconds, or in bytes when no link has a rate."""
 
-    prices: tuple[Price, ...]
+    unit_times: tuple[UnitTimes, ...]
     memory_bytes: tuple[float, ...]
 
     @classmethod
@@ -53,42 +53,43 @@ class Machines:
         memory = tuple(math.inf if s.memory_bytes is None else s.memory_bytes for s in servers)
         fastest = max(server.bytes_per_s or 0 for server in servers)
         if not fastest:
-            return cls((Price(1.0, 0.0, 0.0),) * len(servers), memory)
-        prices = (
-            Price(1 / (s.bytes_per_s or fastest), 1 / s.cores, s.slowdown / s.cores)
+            return cls((UnitTimes(1.0, 0.0, 0.0),) * len(servers), memory)
+        unit_times = (
+            UnitTimes(1 / (s.bytes_per_s or fastest), 1 / s.cores, s.slowdown / s.cores)
             for s in servers
         )
-        return cls(tuple(prices), memory)
+        return cls(tuple(unit_times), memory)
 
     def __len__(self) -> int:
-        return len(self.prices)
+        return len(self.unit_times)
 
     def time(self, piece: Piece, server: int) -> float:
-        traffic, service, update = self.prices[server]
+        traffic, service, update = self.unit_times[server]
         return piece.traffic_bytes * traffic + piece.service_s * service + piece.update_s * update
 
     def least_times(self, pieces: Iterable[Piece]) -> list[float]:
         """No server takes less for a piece."""
-        return lowest(self.prices).times(pieces)
+        return lowest(self.unit_times).times(pieces)
 
     def with_memory_times(self, factor: float) -> Machines:
-        return Machines(self.prices, tuple(each * factor for each in self.memory_bytes))
+        return Machines(self.unit_times, tuple(each * factor for each in self.memory_bytes))
 
 
-def lowest(prices: Iterable[Price]) -> Price:
+def lowest(unit_times: Iterable[UnitTimes]) -> UnitTimes:
     """The best link with the best CPU."""
-    return Price(*map(min, zip(*prices, strict=True)))
+    return UnitTimes(*map(min, zip(*unit_times, strict=True)))
 
 
-def pieces_of(
-    variables: Sequence[Variable], homes: Sequence[int | None] | None = None
-) -> list[Piece]:
+def piece_of(v: Variable, owner: int, part: int = 0) -> Piece:
+    work = v.traffic_bytes, v.service_s, v.update_s
+    return Piece(*work, v.needed_bytes, v.stored_bytes, v.pinned, v.previous, owner, part)
+
+
+def pieces_of(variables: Sequence[Variable]) -> list[Piece]:
     """One for each colocation group, in creation order."""
     groups: dict[str, Piece] = {}
     for index, v in enumerate(variables):
-        work = v.traffic_bytes, v.service_s, v.update_s
-        home = homes[index] if homes else None
-        piece = Piece(*work, v.needed_bytes, v.stored_bytes, v.pinned, home, index)
+        piece = piece_of(v, index)
         groups[v.group] = _joined(groups[v.group], piece) if v.group in groups else piece
     return list(groups.values())
 

@@ -10,7 +10,7 @@ from strategies.planner.exchange import even_memory, lower_fullness, lower_peak
 from strategies.planner.exhaustive import deal_again
 from strategies.planner.fill import fill
 from strategies.planner.packing import Packing
-from strategies.planner.problem import Machines, Piece, Price
+from strategies.planner.problem import Machines, Piece, UnitTimes
 
 _WORTH_AN_EXCHANGE = 1.0005
 _WORTH_A_SEARCH = 1.002
@@ -22,11 +22,11 @@ def draft(pieces: Sequence[Piece], machines: Machines, enough: float) -> Packing
     """Quick, and mostly good enough."""
     packing = Packing(machines)
     fill(packing, pieces, enough)
-    mend(packing, enough)
+    repair(packing, enough)
     return packing
 
 
-def mend(packing: Packing, enough: float) -> None:
+def repair(packing: Packing, enough: float) -> None:
     """First memory, then time."""
     if not packing.fits:
         lower_fullness(packing)
@@ -55,7 +55,9 @@ def polish(packing: Packing, bound: float) -> Packing:
 def _deal_for_memory(packing: Packing) -> None:
     """The search for time, on a twin in which a server's time is its fullness."""
     memory = packing.machines.memory_bytes
-    twin = Packing(Machines(tuple(Price(1 / m, 0, 0) for m in memory), (math.inf,) * len(memory)))
+    twin = Packing(
+        Machines(tuple(UnitTimes(1 / m, 0, 0) for m in memory), (math.inf,) * len(memory))
+    )
     for piece, server in zip(packing.pieces, packing.server_of, strict=True):
         twin.add(piece._replace(traffic_bytes=piece.needed_bytes), server)
     deal_again(twin, 1)

@@ -12,7 +12,7 @@ from strategies.planner.exhaustive import deal_again
 from strategies.planner.fill import fewest_shards, fill
 from strategies.planner.packing import Packing
 from strategies.planner.problem import Machines, Piece
-from strategies.planner.solve import draft, least_fullness, mend, polish
+from strategies.planner.solve import draft, least_fullness, polish, repair
 from strategies.planner.spreading import spread_plans
 
 BALANCED = 1.004
@@ -76,7 +76,7 @@ def _by_grain(pieces: Sequence[Piece], machines: Machines, cutter: Cutter) -> li
 class _Search:
     def __init__(self, wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> None:
         self._wholes, self._machines, self._cutter = wholes, machines, cutter
-        self._first_times = machines.prices[0].times(wholes)
+        self._first_times = machines.unit_times[0].times(wholes)
 
     def best(self, target: float) -> Packing:
         best = self.with_counts(self.least_counts(target), target)
@@ -149,7 +149,7 @@ class _Search:
         pieces = self._cutter.cut_all(self._wholes, counts)
         for group in _by_grain(pieces, self._machines, cutter) if coarse_first else [pieces]:
             fill(packing, group, time_limit, cutter)
-        mend(packing, time_limit)
+        repair(packing, time_limit)
         return packing
 
     def with_fewer_pieces(self, best: Packing, target: float) -> Packing:

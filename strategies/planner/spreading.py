@@ -13,7 +13,7 @@ from strategies.planner.cutting import Cutter
 from strategies.planner.fill import fill
 from strategies.planner.packing import Packing
 from strategies.planner.problem import Machines, Piece
-from strategies.planner.solve import mend
+from strategies.planner.solve import repair
 
 _LARGE_SHARES = (1 / 4, 1 / 16, 1 / 128, 0)
 """Of one server's time or memory."""
@@ -62,5 +62,5 @@ def _spread(
             packing.add(shard, server)
     rest = cutter.cut_all([whole for whole in wholes if whole.owner not in is_even], counts)
     fill(packing, rest, time_limit)
-    mend(packing, time_limit)
+    repair(packing, time_limit)
     return packing

@@ -1,12 +1,17 @@
-"""TensorFlow's three strategies. Each answers in creation order, blind to pins and groups."""
+"""The strategies that follow a fixed rule: TensorFlow's three, and those of other systems."""
 
 from __future__ import annotations
 
 import hashlib
 import heapq
+import struct
 from collections.abc import Sequence
 
 from strategies.interface import Server, Variable
+
+# One digest scores this many tasks, which is far quicker than a digest for each.
+_BLOCK = 32
+_SCORES = struct.Struct(f"<{_BLOCK}I")
 
 
 def round_robin(variables: Sequence[Variable], servers: Sequence[Server]) -> list[int]:
@@ -28,6 +33,29 @@ def greedy(variables: Sequence[Variable], servers: Sequence[Server]) -> list[int
         heapq.heapreplace(loads, (load_bytes + variable.bytes, index))
         chosen.append(index)
     return chosen
+
+
+def rendezvous(
+    variables: Sequence[Variable], servers: Sequence[Server], seed: int = 0
+) -> list[int]:
+    """Each colocation group scores every ps task by a hash of the two, and takes the highest.
+
+    Little moves when a ps comes or goes (Thaler and Ravishankar, 1998).
+    """
+    tasks = [server.index if server.task is None else server.task for server in servers]
+    blocks = {block: at for at, block in enumerate(sorted({task // _BLOCK for task in tasks}))}
+    slots = [blocks[task // _BLOCK] * _BLOCK + task % _BLOCK for task in tasks]
+    prefixes = [f"{seed}/{block}/".encode() for block in blocks]
+
+    def winner(group: str) -> int:
+        name = group.encode()
+        scores: list[int] = []
+        for prefix in prefixes:
+            scores += _SCORES.unpack(hashlib.shake_128(prefix + name).digest(_SCORES.size))
+        ranked = [scores[slot] for slot in slots]
+        return ranked.index(max(ranked))
+
+    return [winner(variable.group) for variable in variables]
 
 
 def task_by_hash(name: str, seed: int, num_tasks: int) -> int:
