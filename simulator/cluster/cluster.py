@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
 
 from simulator.cluster.device import DeviceSpec
-from simulator.cluster.hardware import Hardware, HardwareRules
+from simulator.cluster.hardware import Hardware, HardwareRules, Rack
 from simulator.cluster.jobs import OWN_HOST, host_of, job_name
 from simulator.cluster.spec import ClusterSpec
 from simulator.parsing.errors import InputError, did_you_mean, quoted
+from simulator.parsing.keys import to_config
 from simulator.parsing.notice import Notice
 
 
@@ -34,11 +35,22 @@ class Task:
     def slowdown(self) -> float:
         return self.hardware.slowdown or 1.0
 
+    @property
+    def accelerators(self) -> int:
+        return self.hardware.accelerators or 1
+
+    @property
+    def usable_bytes(self) -> int | None:
+        """Its memory less `reserved`; None if its memory is unknown."""
+        memory = self.hardware.memory_bytes
+        return memory and max(memory - (self.hardware.reserved_bytes or 0), 0)
+
 
 @dataclass(frozen=True)
 class Cluster:
     spec: ClusterSpec
     hardware: HardwareRules = ()
+    racks: Mapping[str, Rack] = field(default_factory=dict, hash=False)
 
     @cached_property
     def tasks(self) -> tuple[Task, ...]:
@@ -66,6 +78,16 @@ class Cluster:
             if rate := task.hardware.network_bytes_per_s:
                 rates[task.host] = min(rate, rates.get(task.host, rate))
         return rates
+
+    @cached_property
+    def uplink_bytes_per_s(self) -> Mapping[str, float]:
+        """Each rack's nominal rate to the others, in each direction."""
+        return {name: rack.uplink_bytes_per_s for name, rack in self.racks.items()}
+
+    @cached_property
+    def rack_of_host(self) -> Mapping[str, str]:
+        """The hosts that are in a rack. One task's `rack` holds for its whole host."""
+        return {task.host: task.hardware.rack for task in self.tasks if task.hardware.rack}
 
     @cached_property
     def _rules(self) -> Mapping[DeviceSpec, Hardware]:
@@ -100,16 +122,16 @@ class Cluster:
             return None
         job = "ps" if spec.job is None else job_name(spec.job)
         if not (tasks := self.job(job)):
-            mend = did_you_mean(job, [each for each in self.spec.jobs if self.job(each)])
+            fix = did_you_mean(job, [each for each in self.spec.jobs if self.job(each)])
             raise InputError(
-                f"{quoted(pin)} names the job {quoted(job)}, which has no tasks. {mend}"
+                f"{quoted(pin)} names the job {quoted(job)}, which has no tasks. {fix}"
             )
         if spec.task is None:
             return None if job == "ps" else tasks[0]
         task = self.by_device.get(f"/job:{job}/task:{spec.task}")
         if task is None or spec.replica:
-            mend = f"Choose from the {job} tasks {_indices(tasks)}, or add it to the cluster."
-            raise InputError(f"{quoted(pin)} is not in the cluster. {mend}")
+            fix = f"Choose from the {job} tasks {_indices(tasks)}, or add it to the cluster."
+            raise InputError(f"{quoted(pin)} is not in the cluster. {fix}")
         return task
 
     def resized(self, job: str, count: int) -> Cluster:
@@ -128,7 +150,7 @@ class Cluster:
         ]
 
     def to_dict(self) -> dict[str, dict[str, object]]:
-        """The `cluster` and `hardware` sections of a config."""
+        """The `cluster`, `hardware` and `racks` sections of a config."""
         jobs = {
             job: len(tasks) if tasks in ({}, [OWN_HOST] * len(tasks)) else tasks
             for job, tasks in self.spec.as_dict().items()
@@ -138,7 +160,8 @@ class Cluster:
             for pattern, hardware in self._rules.items()
             if self.matches(pattern)
         }
-        return {"cluster": dict(jobs), "hardware": dict(hardware)}
+        racks = {name: to_config(rack) for name, rack in self.racks.items()}
+        return {"cluster": dict(jobs), "hardware": dict(hardware), "racks": dict(racks)}
 
 
 @cache

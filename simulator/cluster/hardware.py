@@ -2,41 +2,82 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+import re
+from dataclasses import MISSING, asdict, dataclass, replace
 
 from simulator.cluster.device import DeviceSpec
+from simulator.parsing.keys import (
+    BYTES,
+    LABEL,
+    NOT_NEGATIVE,
+    POSITIVE_BYTES,
+    RATE,
+    SECONDS,
+    key,
+    to_config,
+    within,
+)
+from simulator.parsing.numbers import parse_integer, parse_number
 
 DEFAULT_CORES = 8
 """What a CPU time assumes of a task that declares none."""
 
 
+def parse_cores(value: object) -> float:
+    millicores = re.fullmatch(r"\s*([0-9]+)m\s*", str(value))  # as Kubernetes writes them
+    return parse_number(millicores[1]) / 1000 if millicores else parse_number(value)
+
+
+def _parse_slowdown(value: object) -> float:
+    return parse_number(str(value).strip().rstrip("xX"))
+
+
 @dataclass(frozen=True, slots=True)
 class Hardware:
-    network_bytes_per_s: float | None = None
-    """The link's nominal rate in each direction, headers included."""
-    latency_s: float | None = None
-    memory_bytes: int | None = None
-    cores: float | None = None
-    slowdown: float | None = None
-    host: str | None = None
+    network_bytes_per_s: float | None = key(
+        RATE, "The link's nominal rate in each direction, such as 10 Gbit/s.", name="network"
+    )
+    latency_s: float | None = key(SECONDS, "One-way delay, such as 50 us.", name="latency")
+    memory_bytes: int | None = key(
+        POSITIVE_BYTES, "The task's memory, such as 64 GiB.", name="memory"
+    )
+    cores: float | None = key(
+        within(parse_cores, 0.001, 100_000), "CPU cores. Tasks on one host share them."
+    )
+    slowdown: float | None = key(
+        within(_parse_slowdown, 0.001, 1_000_000),
+        "Multiplies a worker's compute time, or a ps's update time.",
+    )
+    host: str | None = key(LABEL, "Tasks on one host share its link. Overrules the address.")
+    rack: str | None = key(LABEL, "One of `racks`. Traffic between racks crosses their uplinks.")
+    price_per_hour: float | None = key(
+        NOT_NEGATIVE, "Of one task for an hour, in any currency.", name="price"
+    )
+    reserved_bytes: int | None = key(
+        BYTES, "The runtime's part of `memory`, which variables may not use.", name="reserved"
+    )
+    accelerators: int | None = key(
+        within(parse_integer, 1, 1024),
+        "A worker's local replicas, whose gradients are summed before a push. Default 1.",
+    )
 
     def overlaid(self, other: Hardware) -> Hardware:
         """Field by field; `other` wins where it is set."""
         return replace(self, **{k: v for k, v in asdict(other).items() if v is not None})
 
     def to_dict(self) -> dict[str, object]:
-        """As a config spells it."""
-        rate = self.network_bytes_per_s
-        entries = {
-            "network": None if rate is None else f"{rate * 8 / 1e9:.15g} Gbit/s",
-            "latency": self.latency_s,
-            "memory": self.memory_bytes,
-            "cores": self.cores,
-            "slowdown": self.slowdown,
-            "host": self.host,
-        }
-        return {key: value for key, value in entries.items() if value is not None}
+        return to_config(self)
 
 
 HardwareRules = tuple[tuple[DeviceSpec, Hardware], ...]
 """Hardware by device pattern. A pattern sets at most `job` and `task`; `default` sets neither."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rack:
+    uplink_bytes_per_s: float = key(
+        RATE,
+        "its rate to the other racks, in each direction, such as 40 Gbit/s.",
+        name="uplink",
+        default=MISSING,
+    )

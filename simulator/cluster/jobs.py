@@ -18,6 +18,7 @@ OWN_HOST = "localhost"
 
 Jobs = dict[str, dict[int, str]]
 
+_COUNT_KEYS = ("count", "replicas")
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\[(?P<v6>[^\]\s]+)\]|(?P<host>[^\s:,\[\]]+))(?::[^\s:,]+)?")
 
 
@@ -53,6 +54,8 @@ def _parse_tasks(tasks: object) -> dict[int, str]:
     if tasks is None:
         raise InputError("has no tasks. Give a count or a list of addresses.")
     if isinstance(tasks, Mapping):
+        if counts := [key for key in tasks if str(key).lower() in _COUNT_KEYS]:
+            return _parse_counted(tasks, counts[0])
         return _parse_entries([(key, tasks[key], location_of(tasks, key)) for key in tasks])
     if isinstance(tasks, str) and not re.fullmatch(rf"\s*{NUMBER}[kK]?\s*", tasks):
         tasks = tasks.strip().removesuffix(",").split(",")
@@ -61,6 +64,17 @@ def _parse_tasks(tasks: object) -> dict[int, str]:
     count = parse_count(tasks)
     check_limit(count, MAX_TASKS, "tasks")
     return dict.fromkeys(range(count), OWN_HOST)
+
+
+def _parse_counted(job: Mapping[Any, object], count_key: object) -> dict[int, str]:
+    for key in job:
+        if key != count_key:
+            raise InputError(
+                f"a job has only a count here. Put {quoted(key)} under `hardware`, "
+                "in an entry such as `/job:ps: {memory: 32 GiB, cores: 8}`.",
+                location_of(job, key),
+            )
+    return _parse_tasks(parse_count(job[count_key]))
 
 
 def _parse_entries(entries: list[tuple[object, object, Location | None]]) -> dict[int, str]:

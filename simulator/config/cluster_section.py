@@ -8,14 +8,14 @@ from dataclasses import replace
 
 from simulator.cluster.cluster import Cluster
 from simulator.cluster.device import DeviceSpec
-from simulator.cluster.hardware import Hardware
+from simulator.cluster.hardware import Hardware, Rack
 from simulator.cluster.jobs import KNOWN_JOBS, job_name, parse_jobs
 from simulator.cluster.spec import ClusterSpec
 from simulator.config.checker import Checker
 from simulator.config.scenario import training_jobs
-from simulator.config.schema.hardware import HardwareEntry
-from simulator.config.schema.values import parse_text
+from simulator.config.schema.config import HardwareEntry, RackEntry
 from simulator.parsing.errors import InputError, Location, closest, did_you_mean, quoted
+from simulator.parsing.keys import LABEL, parse_text
 from simulator.parsing.limits import MAX_TASKS, check_limit
 from simulator.parsing.located import LocatedDict, location_of
 from simulator.readers.clusters import read_cluster
@@ -107,6 +107,24 @@ def add_hardware(
                 raise InputError("matches the same tasks as an earlier pattern. Merge the two.")
             rules[pattern] = entry.build() if entry else Hardware()
     return cluster and replace(cluster, hardware=(*cluster.hardware, *rules.items()))
+
+
+def add_racks(
+    cluster: Cluster | None, raw: object, location: Location | None, checker: Checker
+) -> Cluster | None:
+    if not isinstance(raw, Mapping):
+        message = f"expected `a: {{uplink: 40 Gbit/s}}` or the like, but found {quoted(raw)}."
+        checker.note(("racks",), message, location)
+        return cluster
+    racks: dict[str, Rack] = {}
+    for key, fields in raw.items():
+        path, where = ("racks", str(key)), location_of(raw, key) or location
+        entry = checker.section(RackEntry, {} if fields is None else fields, path, where)
+        if (name := LABEL.parse(str(key))) in racks:
+            checker.note(path, "is given again. Keep one.", where)
+        elif entry and name:
+            racks[name] = entry.build()
+    return cluster and replace(cluster, racks=racks)
 
 
 def _pattern(text: str, cluster: Cluster | None) -> DeviceSpec:

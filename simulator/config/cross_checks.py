@@ -11,7 +11,7 @@ from simulator.config.checker import Checker
 from simulator.config.scenario import Model
 from simulator.config.schema.lookup import resolved_lookup
 from simulator.kernels.expression import result_dtype
-from simulator.model.variable import Variable
+from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import is_float
 from simulator.parsing.errors import InputError, did_you_mean, quoted
 
@@ -28,7 +28,7 @@ def resolve_lookups(model: Model, batch_size: int | None, checker: Checker) -> M
 
 
 def check_variables(
-    variables: Sequence[Variable], cluster: Cluster | None, is_whole: bool, checker: Checker
+    variables: Sequence[VariableSpec], cluster: Cluster | None, is_whole: bool, checker: Checker
 ) -> None:
     """Checks that need the cluster, or every name, are left out when those had mistakes."""
     earlier: dict[str, None] = {}
@@ -44,12 +44,12 @@ def check_variables(
         earlier[variable.name] = None
 
 
-def _check_fields(variable: Variable) -> None:
+def _check_fields(variable: VariableSpec) -> None:
     if variable.trainable and not is_float(variable.dtype):
         raise InputError(f"{variable.dtype} has no gradient. Set `trainable: false`.")
 
 
-def _check_target(target: str, earlier: dict[str, None], variables: Sequence[Variable]) -> None:
+def _check_target(target: str, earlier: dict[str, None], variables: Sequence[VariableSpec]) -> None:
     """Whether a shard exists depends on the partitioner, so placing checks that."""
     name = target.removeprefix("loc:@")
     if {
@@ -68,7 +68,7 @@ def _check_target(target: str, earlier: dict[str, None], variables: Sequence[Var
     raise InputError(f"`colocate_with` names no variable: {quoted(name)}. {mend}")
 
 
-def check_gradient(gradient: str, variables: Sequence[Variable]) -> None:
+def check_gradient(gradient: str, variables: Sequence[VariableSpec]) -> None:
     examples = {each.dtype: each.name for each in reversed(variables) if each.trainable}
     for dtype, name in examples.items():
         if is_float(dtype) and (result := result_dtype(gradient, [dtype])) != dtype:

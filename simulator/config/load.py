@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from simulator.config.checker import Checker
-from simulator.config.cluster_section import add_hardware, build_cluster
+from simulator.config.cluster_section import add_hardware, add_racks, build_cluster
 from simulator.config.cross_checks import check_gradient, check_variables, resolve_lookups
 from simulator.config.model_section import build_model
 from simulator.config.scenario import CONFIG_VERSION, Model, Scenario
-from simulator.config.schema.config import Config
-from simulator.config.schema.hardware import HardwareEntry
+from simulator.config.schema.config import Config, HardwareEntry
 from simulator.config.schema.placement import PlacementSection
 from simulator.config.schema.transport import TransportSection
 from simulator.config.schema.workload import WorkloadSection
@@ -30,6 +29,7 @@ _SHORT_KEYS = {
     "workers": "cluster.worker",
     "model": "model",
     "transport": "transport",
+    "racks": "racks",
     **{key: f"hardware.default.{key}" for key in HardwareEntry.model_fields},
     **{key: f"placement.{key}" for key in PlacementSection.model_fields},
     **{key: f"workload.{key}" for key in WorkloadSection.model_fields},
@@ -99,6 +99,7 @@ def _build(raw: Mapping[str, Any], checker: Checker, model: Model | None = None)
         rules = placement.rules if placement else "v1"
         cluster, assumptions = build_cluster(config["cluster"], where["cluster"], rules, checker)
     cluster = add_hardware(cluster, config.get("hardware", {}), where["hardware"], checker)
+    cluster = add_racks(cluster, config.get("racks", {}), where["racks"], checker)
     is_whole = model is not None
     if model is None and "model" in config:
         model, is_whole = build_model(config["model"], where["model"], checker)
@@ -120,8 +121,8 @@ def _top_level(raw: Mapping[str, Any], checker: Checker) -> LocatedDict:
     if version not in (str(CONFIG_VERSION), f"{CONFIG_VERSION}.0"):
         # Under another version's rules, the other mistakes would be noise.
         message = f"{quoted(version)} is not {CONFIG_VERSION}, the one that this placesim reads."
-        mend = f"Upgrade placesim, or write `version: {CONFIG_VERSION}`."
-        checker.note(("version",), f"{message} {mend}", location_of(config, "version"))
+        fix = f"Upgrade placesim, or write `version: {CONFIG_VERSION}`."
+        checker.note(("version",), f"{message} {fix}", location_of(config, "version"))
         checker.finish()
     checker.note_all(mistakes, (), None)
     return config

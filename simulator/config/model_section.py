@@ -11,12 +11,17 @@ from typing import Any
 
 from simulator.config.checker import Checker
 from simulator.config.scenario import Model
-from simulator.config.schema.model import ModelSection, OverrideEntry, VariableEntry
-from simulator.config.schema.section import plain_word
-from simulator.config.schema.values import parse_text
+from simulator.config.schema.model import (
+    ModelSection,
+    OverrideEntry,
+    VariableEntry,
+    variable_changes,
+)
+from simulator.config.schema.section import Declared
 from simulator.model.bundled import bundled_models
-from simulator.model.variable import Variable
+from simulator.model.variable import VariableSpec
 from simulator.parsing.errors import InputError, Location, closest, did_you_mean, quoted
+from simulator.parsing.keys import parse_text, plain_word
 from simulator.parsing.limits import MAX_GLOBS, MAX_VARIABLES, check_limit
 from simulator.parsing.located import location_of
 from simulator.readers.models import read_model
@@ -59,8 +64,8 @@ def _from_source(source: str, location: Location | None, checker: Checker) -> Mo
         path, source = bundled[name], name
     elif re.fullmatch(r"[\w -]{1,100}", source) and not any(path.parent.glob(f"{source}*")):
         match = closest(name, bundled)
-        mend = f"Did you mean {match!r}?" if match else f"Bundled: {', '.join(bundled)}."
-        raise InputError(f"{quoted(source)} is neither a bundled model nor a file. {mend}")
+        fix = f"Did you mean {match!r}?" if match else f"Bundled: {', '.join(bundled)}."
+        raise InputError(f"{quoted(source)} is neither a bundled model nor a file. {fix}")
     else:
         source = str(path.absolute())
     with checker.reading(location):
@@ -74,7 +79,9 @@ def _from_source(source: str, location: Location | None, checker: Checker) -> Mo
     )
 
 
-def _listed(entries: object, location: Location | None, checker: Checker) -> tuple[Variable, ...]:
+def _listed(
+    entries: object, location: Location | None, checker: Checker
+) -> tuple[VariableSpec, ...]:
     variables = []
     with checker.at(("model", "variables"), location):
         if not isinstance(entries, list | tuple):
@@ -86,11 +93,11 @@ def _listed(entries: object, location: Location | None, checker: Checker) -> tup
         path, where = ("model", "variables", position), location_of(entries, position) or location
         if entry := checker.section(VariableEntry, raw, path, where):
             with checker.at(path, where):
-                variables.append(entry.build(where))
+                variables.append(VariableSpec(location=where, **variable_changes(entry, None)))
     return tuple(variables)
 
 
-def _unread_names(entries: object, listed: Sequence[Variable]) -> list[str]:
+def _unread_names(entries: object, listed: Sequence[VariableSpec]) -> list[str]:
     """The names in entries that had mistakes, so that those are not reported again as unknown."""
     if not isinstance(entries, list | tuple):
         return [""]
@@ -102,7 +109,7 @@ def _unread_names(entries: object, listed: Sequence[Variable]) -> list[str]:
 class _Overrider:
     """Applies overrides to `variables` in place. `unread` is None if no name can be ruled out."""
 
-    def __init__(self, variables: list[Variable], unread: list[str] | None, checker: Checker):
+    def __init__(self, variables: list[VariableSpec], unread: list[str] | None, checker: Checker):
         self._variables, self._unread, self._checker = variables, unread, checker
         self._positions: dict[str, list[int]] = defaultdict(list)
 
@@ -118,16 +125,18 @@ class _Overrider:
             for glob, fields in raw.items():
                 where = location_of(raw, glob) or location
                 if entry := self._apply_one(str(glob), fields, where):
-                    applied[str(glob)] = entry.model_dump(mode="json", exclude_unset=True)
+                    applied[str(glob)] = entry.to_dict()
         return applied
 
-    def _apply_one(self, glob: str, raw: object, where: Location | None) -> OverrideEntry | None:
+    def _apply_one(
+        self, glob: str, raw: object, where: Location | None
+    ) -> Declared[VariableSpec] | None:
         path = ("model", "overrides", glob)
         entry = self._checker.section(OverrideEntry, raw, path, where)
         with self._checker.at(path, where):
             for position in self._matching(glob):
                 old = self._variables[position]
-                changes = entry.changes(old) if entry else {}
+                changes = variable_changes(entry, old) if entry else {}
                 self._variables[position] = replace(old, location=where or old.location, **changes)
         return entry
 
@@ -137,10 +146,10 @@ class _Overrider:
         if not names and _WILDCARD.search(glob):
             names = list(filter(re.compile(fnmatch.translate(glob)).match, self._positions))
         if not names and self._unread is not None and not fnmatch.filter(self._unread, glob):
-            raise InputError(f"matches no variable. {self._mend(glob)}")
+            raise InputError(f"matches no variable. {self._suggestion(glob)}")
         return [position for name in names for position in self._positions[name]]
 
-    def _mend(self, glob: str) -> str:
+    def _suggestion(self, glob: str) -> str:
         core = glob.strip("*")
         if core and any(core in name for name in self._positions):
             return f"Did you mean {quoted(f'*{core}*')}?"

@@ -10,10 +10,11 @@ from typing import Any, Literal
 
 from simulator.cluster.cluster import Cluster, Task
 from simulator.cluster.transport import Transport
+from simulator.config.workload import Workload as Workload  # MOVED
 from simulator.display import Displayed
+from simulator.hooks import hook
 from simulator.kernels.optimizer_spec import OptimizerSpec
-from simulator.kernels.pipeline_spec import Pipeline, disable_intra_op_parallelism
-from simulator.model.variable import Variable
+from simulator.model.variable import VariableSpec
 from simulator.parsing.notice import Notice
 from strategies.partitioners import Partitioner
 
@@ -24,11 +25,11 @@ AS_SAVED = "as_saved"
 
 @dataclass(frozen=True, slots=True)
 class Model:
-    variables: tuple[Variable, ...]
+    variables: tuple[VariableSpec, ...]
     """All of them, in creation order, after the overrides."""
     source: str | None = None
     """A bundled model's name, or a file's absolute path."""
-    listed: tuple[Variable, ...] = ()
+    listed: tuple[VariableSpec, ...] = ()
     """Those that the config spells out, before the overrides."""
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     in_creation_order: bool = True
@@ -66,50 +67,6 @@ class PlacementSettings:
         return {key: value for key, value in entries.items() if value}
 
 
-@dataclass(frozen=True, slots=True)
-class Workload:
-    mode: Literal["sync", "async"]
-    schedule: Literal["phased", "overlapped"]
-    steps: int
-    warmup: int
-    compute_s: float
-    batch_size: int | None
-    jitter: float
-    seed: int
-    named_optimizer: OptimizerSpec | None
-    gradient: str
-    input: Pipeline
-    disable_intra_op_parallelism: bool
-
-    @property
-    def optimizer(self) -> OptimizerSpec:
-        return self.named_optimizer or OptimizerSpec()
-
-    @property
-    def pipeline(self) -> Pipeline:
-        """`input` as it runs, after any rewrite."""
-        if self.disable_intra_op_parallelism:
-            return disable_intra_op_parallelism(self.input)
-        return self.input
-
-    def to_dict(self) -> dict[str, Any]:
-        entries = {
-            "mode": self.mode,
-            "schedule": self.schedule,
-            "steps": self.steps,
-            "warmup": self.warmup,
-            "compute": self.compute_s,
-            "batch_size": self.batch_size,
-            "jitter": self.jitter,
-            "seed": self.seed,
-            "optimizer": self.named_optimizer and self.named_optimizer.to_dict(),
-            "gradient": self.gradient,
-            "input": [stage.to_dict() for stage in self.input] or None,
-            "disable_intra_op_parallelism": self.disable_intra_op_parallelism or None,
-        }
-        return {key: value for key, value in entries.items() if value is not None}
-
-
 @dataclass(frozen=True, repr=False)
 class Scenario(Displayed):
     cluster: Cluster
@@ -125,6 +82,9 @@ class Scenario(Displayed):
         """The tasks that train."""
         return self.cluster.job(*training_jobs(self.placement.rules))
 
+    def optimizer_of(self, variable: VariableSpec) -> OptimizerSpec:
+        return variable.optimizer or self.workload.optimizer
+
     def vary(self, settings: Mapping[str, Any] | None = None, /, **short: Any) -> Scenario:
         """A copy with some values changed, and checked again.
 
@@ -132,9 +92,8 @@ class Scenario(Displayed):
         `workers`, `model`, `transport`, and any key of `hardware.default`, `placement` or
         `workload`. So `vary(steps=5)` is `vary({"workload.steps": 5})`.
         """
-        from simulator.config.load import vary  # the loader builds Scenarios
-
-        return vary(self, settings or {}, short)
+        varied: Scenario = hook("vary")(self, settings or {}, short)
+        return varied
 
     def to_dict(self) -> dict[str, Any]:
         """A config that loads as this scenario."""

@@ -31,6 +31,8 @@ DEFAULT_SETTINGS: Mapping[str, Mapping[str, float]] = {
     },
 }
 
+APIS = ("legacy", "keras")
+
 _SLOTS = {
     "sgd": (),
     "momentum": ("momentum",),
@@ -48,6 +50,7 @@ class OptimizerSpec:
 
     name: str = "sgd"
     settings: tuple[tuple[str, float], ...] = ()
+    api: str = "legacy"
 
     def __getitem__(self, setting: str) -> float:
         return dict(self.settings).get(setting, DEFAULT_SETTINGS[self.name][setting])
@@ -62,7 +65,16 @@ class OptimizerSpec:
     @property
     def rewrites_whole_table(self) -> bool:
         """Whether a sparse update touches every row, and not only the rows looked up."""
-        return self.name == "adam"
+        return self.name == "adam" or (self.api == "keras" and self.name != "adagrad")
+
+    def passes(self, sparse: bool) -> float:
+        """The bytes that an update rewrites, in sizes of what it updates."""
+        return 1 + len(self.slot_names)
+
+    def temporaries(self, sparse: bool) -> float:
+        """The extra copies of what it updates that an update holds at its peak."""
+        return 2 if sparse and self.rewrites_whole_table else 0
 
     def to_dict(self) -> dict[str, object]:
-        return {"name": self.name, **dict(self.settings)}
+        api = {} if self.api == "legacy" else {"api": self.api}
+        return {"name": self.name, **api, **dict(self.settings)}

@@ -1,34 +1,79 @@
 """A model's variable, as the user declared it."""
+# ruff: noqa: RUF009
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field
+from typing import Literal
 
+from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.model.lookup import Lookup
 from simulator.parsing.dtypes import ITEM_BYTES, is_float
 from simulator.parsing.errors import Location
+from simulator.parsing.keys import (
+    DTYPE,
+    NUMBER,
+    SHAPE,
+    TEXT,
+    TEXTS,
+    TRUTH,
+    key,
+    one_of,
+    to_config,
+    within,
+)
+from simulator.parsing.limits import MAX_READS
+from simulator.parsing.numbers import parse_integer
 from simulator.parsing.shapes import Shape
 from strategies.partitioners import Partitioner
 
+_TIMES_A_STEP = within(parse_integer, 0, MAX_READS)
+
 
 @dataclass(frozen=True, slots=True)
-class Variable:
-    name: str
-    shape: Shape
-    dtype: str = "float32"
-    trainable: bool = True
-    lookup: Lookup | None = None
-    init: float | None = None
-    """Every element's first value; None is random, seeded by the name."""
-    partitioner: Partitioner | None = None
-    """None leaves it to `placement.partitioner`."""
-    devices: tuple[str, ...] = ()
-    """The user's pins: one device for all shards, or one for each."""
+class VariableSpec:
+    name: str = key(TEXT, "any text.", default=MISSING)
+    shape: Shape = key(SHAPE, "a list such as [512, 256], or [] for a scalar.", default=MISSING)
+    dtype: str = key(DTYPE, "The type of its elements.", default="float32")
+    trainable: bool = key(TRUTH, "Default: true for floats only.", default=True)
+    lookup: Lookup | None = key(None, "Makes it an embedding table: only its rows in use travel.")
+    init: float | None = key(
+        NUMBER, "Every element's first value. Default: random, seeded by the name."
+    )
+    partitioner: Partitioner | None = key(
+        None, "How to split this variable. Default: `placement.partitioner`."
+    )
+    devices: tuple[str, ...] = key(
+        TEXTS, "A pin: one device, or one for each shard.", name="device", default=()
+    )
     saved_devices: tuple[str, ...] = ()
-    """Likewise, where a graph file has it today. Naming a strategy drops these."""
-    colocate_with: tuple[str, ...] = ()
-    """Names of earlier variables or shards."""
+    """Like `devices`, where a graph file has it today. Naming a strategy drops these."""
+    colocate_with: tuple[str, ...] = key(
+        TEXTS, "Earlier variables or shards that this one stays with.", default=()
+    )
+    reads: int | None = key(
+        _TIMES_A_STEP, "How often a step pulls it whole. Default: 1, or 0 for a table."
+    )
+    writes: int | None = key(
+        _TIMES_A_STEP,
+        "How often a step pushes its gradient or, if it is not trained, a new value. "
+        "Default: 1 if it is trainable, or else 0.",
+    )
+    optimizer: OptimizerSpec | None = key(None, "Its own, in place of the workload's.")
+    role: Literal["weight", "metric", "optimizer"] = key(
+        one_of(["weight", "metric", "optimizer"]),
+        "`optimizer` marks a counter or hyperparameter. If any is listed, none is added.",
+        default="weight",
+    )
+    has_real_name: bool = key(
+        TRUTH,
+        "False if its file lost the name, so `export` matches it by shape.",
+        name="real_name",
+        default=True,
+    )
+    saved_optimizer: OptimizerSpec | None = field(default=None, compare=False)
+    """What the slots in the model's file suggest."""
     location: Location | None = field(default=None, compare=False)
 
     @property
@@ -40,21 +85,22 @@ class Variable:
         """One slice along axis 0, which is what an id fetches."""
         return math.prod(self.shape[1:]) * ITEM_BYTES[self.dtype]
 
+    @property
+    def pulls(self) -> int:
+        """`reads`, or its default."""
+        return int(self.lookup is None) if self.reads is None else self.reads
+
+    @property
+    def pushes(self) -> int:
+        """`writes`, or its default."""
+        return int(self.trainable) if self.writes is None else self.writes
+
     def to_dict(self) -> dict[str, object]:
-        """As a config spells it, less the defaults."""
-        entries = {
-            "name": self.name,
-            "shape": list(self.shape),
-            "dtype": None if self.dtype == "float32" else self.dtype,
-            "trainable": None if self.trainable == is_float(self.dtype) else self.trainable,
-            "init": self.init,
-            "partitioner": self.partitioner and self.partitioner.to_dict(),
-            "device": _one_or_list(self.devices),
-            "colocate_with": _one_or_list(self.colocate_with),
-            "lookup": self.lookup and self.lookup.to_dict(),
-        }
-        return {key: value for key, value in entries.items() if value is not None}
+        return to_config(self, trainable=trainable_by_default(self.dtype, self.role))
 
 
-def _one_or_list(texts: tuple[str, ...]) -> str | list[str] | None:
-    return texts[0] if len(texts) == 1 else list(texts) or None
+def trainable_by_default(dtype: str, role: str) -> bool:
+    return is_float(dtype) and role == "weight"
+
+
+Variable = VariableSpec  # MOVED

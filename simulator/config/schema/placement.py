@@ -7,16 +7,17 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from simulator.config.scenario import AS_SAVED, PlacementSettings
-from simulator.config.schema.section import Named, Section, plain_word
-from simulator.config.schema.values import (
-    Integer,
-    PositiveBytes,
+from simulator.config.schema.section import Named, Section
+from simulator.parsing.errors import InputError, did_you_mean, quoted
+from simulator.parsing.keys import (
+    INTEGER,
+    POSITIVE_BYTES,
+    Kind,
     one_of,
     parse_text,
-    parsed_by,
+    plain_word,
     within,
 )
-from simulator.parsing.errors import InputError, did_you_mean, quoted
 from simulator.parsing.limits import MAX_RANK, MAX_SHARDS
 from simulator.parsing.numbers import parse_integer
 from strategies.partitioners import Auto, Fixed, MaxSize, MinSize, Partitioner, Whole
@@ -46,9 +47,9 @@ class StrategyEntry(Named):
 
     name: Annotated[
         str,
-        parsed_by(parse_strategy_name, {"anyOf": [{"enum": list(BUILT_IN)}, {"type": "string"}]}),
+        Kind(parse_strategy_name, {"anyOf": [{"enum": list(BUILT_IN)}, {"type": "string"}]}),
     ] = Field(description="a built-in strategy, or one that an installed package adds.")
-    seed: Integer = Field(0, description="For random and rendezvous.")
+    seed: Annotated[int, INTEGER] = Field(0, description="For random and rendezvous.")
 
 
 class PartitionerEntry(Named):
@@ -59,10 +60,10 @@ class PartitionerEntry(Named):
         description="fixed, min_size, max_size, none or auto."
     )
     num_shards: _ShardCount | None = Field(None, description="how many shards `fixed` makes.")
-    min_shard_bytes: PositiveBytes | None = Field(
+    min_shard_bytes: Annotated[int, POSITIVE_BYTES] | None = Field(
         None, description="The smallest shard that `min_size` aims for (default 256 KiB)."
     )
-    max_shard_bytes: PositiveBytes | None = Field(
+    max_shard_bytes: Annotated[int, POSITIVE_BYTES] | None = Field(
         None, description="the largest shard that `max_size` aims for, such as 64 MiB."
     )
     max_shards: _ShardCount | None = Field(

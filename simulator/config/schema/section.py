@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
 
 from simulator.parsing.errors import Location, did_you_mean, quoted
+from simulator.parsing.keys import keys_of, plain_word
 from simulator.parsing.located import LocatedDict, location_of
 
 KeyPath = tuple[str | int, ...]
+ValueT = TypeVar("ValueT")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +73,14 @@ class Section(BaseModel):
                 mistakes.append(Mistake((), f"`{key}` is missing. Add it: {about}"))
         return given, mistakes
 
+    def given(self) -> dict[str, Any]:
+        """The keys that were written, with their values."""
+        return {name: value for name, value in self if name in self.model_fields_set}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys that were written, as plain data that reads back the same."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
     @model_validator(mode="wrap")
     @classmethod
     def _report_every_mistake(cls, raw: object, validate: Any) -> Self:
@@ -115,14 +125,60 @@ class Named(Section):
         return {key: value for key, value in self if key != "name" and value is not None}
 
 
-def plain_word(value: object) -> str:
+class Declared(Section, Generic[ValueT]):
+    """A section whose keys are declared on the fields of the dataclass that it builds."""
+
+    builds: ClassVar[type[Any]]
+
+    def changes(self) -> dict[str, Any]:
+        """The dataclass's fields for the keys given. A key left empty gives its default."""
+        keys = keys_of(self.builds)
+        return {
+            keys[name].field: keys[name].default if value is None else _built(value)
+            for name, value in self.given().items()
+        }
+
+    def build(self) -> ValueT:
+        built: ValueT = self.builds(**self.changes())
+        return built
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = keys_of(self.builds)
+        return {name: keys[name].write(value) for name, value in self.given().items()}
+
+
+def section_for(
+    declaring: type[ValueT],
+    title: str,
+    *,
+    shorthand: str | None = None,
+    only_changes: bool = False,
+    without: Collection[str] = (),
+    **sections: Any,
+) -> type[Declared[ValueT]]:
+    """The section that reads a dataclass's keys. `sections` reads those that have keys inside.
+
+    With `only_changes`, no key is required and none has a default.
     """
-    >>> plain_word("Round-Robin")
-    'round_robin'
-    """
-    if isinstance(value, list | Mapping):
-        return ""
-    return str(value).strip().lower().replace("-", "_").replace(" ", "_")
+    definitions: dict[str, Any] = {}
+    for name, key in keys_of(declaring).items():
+        if name in without:
+            continue
+        annotation: Any = Annotated[Any, key.kind] if key.kind else sections[name]
+        default = None if only_changes or key.default == () else key.default
+        definitions[name] = (
+            annotation | None if default is None else annotation,
+            Field(... if default is MISSING else default, description=key.about),
+        )
+    section = create_model(title, __base__=Declared, **definitions)
+    section.builds, section.shorthand = declaring, shorthand
+    return section
+
+
+def _built(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_built, value))
+    return value.build() if hasattr(value, "build") else value
 
 
 def mistakes_in(error: ValidationError, given: Any) -> Iterator[Mistake]:
@@ -172,9 +228,9 @@ def _in_lower_case(raw: Mapping[Any, Any]) -> tuple[LocatedDict, list[Mistake]]:
 
 def _unknown_key(key: str, known: Collection[str]) -> str:
     if key[:1].isdigit():
-        mend = "Inside braces a comma ends the value: write 4096 or 0.5, not 4,096 or 0,5."
+        fix = "Inside braces a comma ends the value: write 4096 or 0.5, not 4,096 or 0,5."
     elif ":" in key:
-        mend = "Put a space after the colon."
+        fix = "Put a space after the colon."
     else:
-        mend = did_you_mean(key, known)
-    return f"unknown key {quoted(key)}. {mend}"
+        fix = did_you_mean(key, known)
+    return f"unknown key {quoted(key)}. {fix}"

@@ -3,75 +3,63 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from simulator.config.scenario import Workload
-from simulator.config.schema.section import Named, Section
-from simulator.config.schema.values import (
-    Count,
-    Integer,
-    NotNegative,
-    PositiveCount,
-    Seconds,
-    Text,
-    Truth,
-    one_of,
-    within,
-)
-from simulator.kernels.expression import parse
-from simulator.kernels.optimizer_spec import DEFAULT_SETTINGS, OptimizerSpec
+from simulator.config.schema.section import Named, Section, section_for
+from simulator.config.workload import EXPRESSION, Workload
+from simulator.kernels.optimizer_spec import APIS, DEFAULT_SETTINGS, OptimizerSpec
 from simulator.kernels.pipeline_spec import Stage, check_pipeline
 from simulator.parsing.errors import InputError
-from simulator.parsing.limits import MAX_STEPS
-from simulator.parsing.numbers import parse_integer, parse_number
+from simulator.parsing.keys import INTEGER, NOT_NEGATIVE, TRUTH, one_of, within
+from simulator.parsing.numbers import parse_number
 
 _Decay = Annotated[float, within(parse_number, 0, below=1)]
-
-
-def _parsable(expression: str) -> str:
-    parse(expression)
-    return expression
-
-
-_Expression = Annotated[Text, AfterValidator(_parsable)]
+_NotNegative = Annotated[float, NOT_NEGATIVE]
+_Truth = Annotated[bool, TRUTH]
+_Integer = Annotated[int, INTEGER]
 
 
 class OptimizerEntry(Named):
     """Arguments have the names and defaults of tf.compat.v1.train."""
 
-    takes: ClassVar = {name: list(settings) for name, settings in DEFAULT_SETTINGS.items()}
+    takes: ClassVar = {name: ["api", *settings] for name, settings in DEFAULT_SETTINGS.items()}
 
     name: Annotated[str, one_of(DEFAULT_SETTINGS)] = Field(description="such as sgd or adam.")
-    learning_rate: NotNegative | None = None
-    momentum: NotNegative | None = None
-    use_nesterov: Truth | None = None
-    initial_accumulator_value: NotNegative | None = None
+    api: Annotated[str, one_of(APIS)] | None = Field(
+        None, description="legacy: tf.compat.v1.train and optimizers.legacy. keras: the newer ones."
+    )
+    learning_rate: _NotNegative | None = None
+    momentum: _NotNegative | None = None
+    use_nesterov: _Truth | None = None
+    initial_accumulator_value: _NotNegative | None = None
     decay: Annotated[float, within(parse_number, 0, 1)] | None = None
-    epsilon: NotNegative | None = None
-    centered: Truth | None = None
+    epsilon: _NotNegative | None = None
+    centered: _Truth | None = None
     beta1: _Decay | None = None
     beta2: _Decay | None = None
     learning_rate_power: Annotated[float, within(parse_number, most=0)] | None = None
-    l1_regularization_strength: NotNegative | None = None
-    l2_regularization_strength: NotNegative | None = None
-    l2_shrinkage_regularization_strength: NotNegative | None = None
+    l1_regularization_strength: _NotNegative | None = None
+    l2_regularization_strength: _NotNegative | None = None
+    l2_shrinkage_regularization_strength: _NotNegative | None = None
 
     def build(self) -> OptimizerSpec:
-        return OptimizerSpec(self.name, tuple(self.arguments().items()))
+        settings = self.arguments()
+        api = settings.pop("api", "legacy")
+        return OptimizerSpec(self.name, tuple(settings.items()), api)
 
 
 class StageEntry(Section):
     """One stage of the input pipeline: exactly one of these keys."""
 
-    range: Integer | None = Field(None, description="The source: 0, 1, ... up to this count.")
-    take: Integer | None = Field(None, description="Keep the first elements; -1 keeps all.")
-    repeat: Integer | None = Field(None, description="Times to repeat; -1 or empty is for ever.")
-    batch: Integer | None = Field(None, description="Elements in a batch.")
-    map: _Expression | None = Field(None, description="An expression in x.")
-    prefetch: Integer | None = Field(None, description="Elements to prepare in the background.")
-    max_intra_op_parallelism: Integer | None = Field(
+    range: _Integer | None = Field(None, description="The source: 0, 1, ... up to this count.")
+    take: _Integer | None = Field(None, description="Keep the first elements; -1 keeps all.")
+    repeat: _Integer | None = Field(None, description="Times to repeat; -1 or empty is for ever.")
+    batch: _Integer | None = Field(None, description="Elements in a batch.")
+    map: Annotated[str, EXPRESSION] | None = Field(None, description="An expression in x.")
+    prefetch: _Integer | None = Field(None, description="Elements to prepare in the background.")
+    max_intra_op_parallelism: _Integer | None = Field(
         None, description="The most threads that a map may use."
     )
 
@@ -98,50 +86,9 @@ def _runnable(stages: list[StageEntry]) -> list[StageEntry]:
     return stages
 
 
-class WorkloadSection(Section):
-    mode: Annotated[Literal["sync", "async"], one_of(["sync", "async"])] = Field(
-        "sync", description="sync: all wait for the mean gradient. async: nobody waits."
-    )
-    schedule: Annotated[Literal["phased", "overlapped"], one_of(["phased", "overlapped"])] = Field(
-        "phased", description="Whether transfers overlap with compute."
-    )
-    steps: Annotated[int, within(parse_integer, 1, MAX_STEPS)] = Field(
-        20, description="Of each worker, counted after the warm-up."
-    )
-    warmup: Annotated[int, within(parse_integer, 0, MAX_STEPS)] = Field(
-        3, description="Steps that run first and are not counted."
-    )
-    compute: Seconds = Field(0.0, description="A worker's accelerator time a step, like 120 ms.")
-    batch_size: PositiveCount | None = Field(
-        None, description="Of one worker; only turns steps into examples."
-    )
-    jitter: Annotated[float, within(parse_number, 0, 3)] = Field(
-        0.0, description="The compute time's standard deviation over its mean."
-    )
-    seed: Count = Field(0, description="Of the jitter and the ids.")
-    optimizer: OptimizerEntry | None = Field(None, description="Default sgd.")
-    gradient: _Expression = Field(
-        "x", description="The map that a worker applies to the weights it pulled."
-    )
-    input: Annotated[list[StageEntry], AfterValidator(_runnable)] = Field(
-        [], description="Each worker's input pipeline, drawn from once a step."
-    )
-    disable_intra_op_parallelism: Truth = Field(
-        False, description="Limit the pipeline's maps to one thread, unless it sets a limit."
-    )
-
-    def build(self) -> Workload:
-        return Workload(
-            mode=self.mode,
-            schedule=self.schedule,
-            steps=self.steps,
-            warmup=self.warmup,
-            compute_s=self.compute,
-            batch_size=self.batch_size,
-            jitter=self.jitter,
-            seed=self.seed,
-            named_optimizer=self.optimizer.build() if self.optimizer else None,
-            gradient=self.gradient,
-            input=tuple(stage.build() for stage in self.input),
-            disable_intra_op_parallelism=self.disable_intra_op_parallelism,
-        )
+WorkloadSection = section_for(
+    Workload,
+    "WorkloadSection",
+    optimizer=OptimizerEntry,
+    input=Annotated[list[StageEntry], AfterValidator(_runnable)],
+)

@@ -1,0 +1,130 @@
+"""How a job trains: the `workload` section."""
+# ruff: noqa: RUF009
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from simulator.kernels.expression import parse
+from simulator.kernels.optimizer_spec import OptimizerSpec
+from simulator.kernels.pipeline_spec import Pipeline, disable_intra_op_parallelism
+from simulator.parsing.dtypes import ITEM_BYTES, is_float
+from simulator.parsing.errors import InputError, quoted
+from simulator.parsing.keys import (
+    COUNT,
+    DTYPE,
+    POSITIVE_COUNT,
+    SECONDS,
+    TEXT,
+    TRUTH,
+    Kind,
+    key,
+    one_of,
+    parse_text,
+    to_config,
+    within,
+)
+from simulator.parsing.limits import MAX_STEPS
+from simulator.parsing.numbers import parse_integer, parse_number
+
+Architecture = Literal["ps", "all_reduce", "hybrid"]
+ARCHITECTURES: tuple[Architecture, ...] = ("ps", "all_reduce", "hybrid")
+
+
+def _parse_expression(value: object) -> str:
+    parse(text := parse_text(value))
+    return text
+
+
+def _parse_wire_dtype(value: object) -> str:
+    if not is_float(dtype := DTYPE.parse(value)):
+        raise InputError(f"{quoted(value)} cannot carry a gradient. Write float16 or bfloat16.")
+    return str(dtype)
+
+
+EXPRESSION = replace(TEXT, parse=_parse_expression)
+_FLOATS = {"anyOf": [{"enum": list(filter(is_float, ITEM_BYTES))}, {"type": "string"}]}
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    architecture: Architecture = key(
+        one_of(ARCHITECTURES),
+        "all_reduce: each worker holds everything. hybrid: only the tables are on the ps.",
+        default="ps",
+    )
+    mode: Literal["sync", "async"] = key(
+        one_of(["sync", "async"]),
+        "sync: all wait for the mean gradient. async: nobody waits.",
+        default="sync",
+        always_written=True,
+    )
+    backup_workers: int = key(COUNT, "A sync step ends without this many workers.", default=0)
+    schedule: Literal["phased", "overlapped"] = key(
+        one_of(["phased", "overlapped"]),
+        "Whether transfers overlap with compute.",
+        default="phased",
+        always_written=True,
+    )
+    steps: int = key(
+        within(parse_integer, 1, MAX_STEPS),
+        "Of each worker, counted after the warm-up.",
+        default=20,
+        always_written=True,
+    )
+    warmup: int = key(
+        within(parse_integer, 0, MAX_STEPS),
+        "Steps that run first and are not counted.",
+        default=3,
+        always_written=True,
+    )
+    compute_s: float = key(
+        SECONDS,
+        "One accelerator's time for a step, such as 120 ms.",
+        name="compute",
+        default=0.0,
+        always_written=True,
+    )
+    compute_cores: float = key(
+        within(parse_number, 0, 100_000),
+        "How many of its host's cores `compute` keeps busy; 0 on an accelerator.",
+        default=0.0,
+    )
+    timed_on: str | None = key(TEXT, "The machine that `compute` was timed on.")
+    batch_size: int | None = key(POSITIVE_COUNT, "Examples in one step of one accelerator.")
+    jitter: float = key(
+        within(parse_number, 0, 3),
+        "The compute time's standard deviation over its mean.",
+        default=0.0,
+        always_written=True,
+    )
+    seed: int = key(COUNT, "Of the jitter and the ids.", default=0, always_written=True)
+    wire_dtype: str | None = key(
+        Kind(_parse_wire_dtype, _FLOATS), "Of weights and gradients in transit. Default: their own."
+    )
+    named_optimizer: OptimizerSpec | None = key(None, "Default sgd.", name="optimizer")
+    gradient: str = key(
+        EXPRESSION,
+        "The map that a worker applies to the weights it pulled.",
+        default="x",
+        always_written=True,
+    )
+    input: Pipeline = key(None, "Each worker's input pipeline, drawn from once a step.", default=())
+    disable_intra_op_parallelism: bool = key(
+        TRUTH, "Limit the pipeline's maps to one thread, unless it sets a limit.", default=False
+    )
+
+    @property
+    def optimizer(self) -> OptimizerSpec:
+        return self.named_optimizer or OptimizerSpec()
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """`input` as it runs, after any rewrite."""
+        if self.disable_intra_op_parallelism:
+            return disable_intra_op_parallelism(self.input)
+        return self.input
+
+    def to_dict(self) -> dict[str, Any]:
+        return to_config(self)
