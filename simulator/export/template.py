@@ -226,7 +226,7 @@ def _check_shape(planned: Planned, shape: Any) -> None:
     if not shape.is_compatible_with(planned.shape):
         raise ValueError(
             f"{planned.name!r} has the shape {shape}, but was planned as {planned.shape}. "
-            "Mend the model's shape in the config, and export again."
+            "Correct the model's shape in the config, and export again."
         )
 
 

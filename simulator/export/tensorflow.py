@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from simulator.cluster.cluster import Task
+from simulator.finding import Finding
 from simulator.parsing.errors import InputError, Problem, quoted
-from simulator.parsing.notice import Notice
 from simulator.placement.placement import Placement
 from simulator.placement.shards import Shard
 from simulator.report.text import scenario_summary, settings_summary
@@ -18,13 +18,6 @@ _TEMPLATE = Path(__file__).with_name("template.py")
 _PLAN_STARTS, _PLAN_ENDS = "# The plan.\n", "# End of the plan.\n"
 _OP_NAME_PART = r"[A-Za-z0-9.][A-Za-z0-9_./-]*"
 _OP_NAME = re.compile(rf"{_OP_NAME_PART}(>{_OP_NAME_PART})*")
-_LOOKUP_MENDS = {
-    ("v1", "div"): "tf.compat.v1.nn.embedding_lookup uses mod unless told. Pass it "
-    'partition_strategy="div", or use tf.nn.embedding_lookup.',
-    ("v1", "mod"): "tf.nn.embedding_lookup and Keras use div. Use "
-    "tf.compat.v1.nn.embedding_lookup, in a graph.",
-    ("v2", "mod"): "ParameterServerStrategy's lookups use div. Plan with `routing: div`.",
-}
 
 
 def tensorflow_module(placement: Placement) -> str:
@@ -90,7 +83,7 @@ def _names(placement: Placement, firsts: Sequence[int]) -> list[str]:
     return list(names)
 
 
-def export_warnings(placement: Placement) -> Iterator[Notice]:
+def export_warnings(placement: Placement) -> Iterator[Finding]:
     """What the training program must do, or cannot do, for the plan to hold."""
     rules = placement.scenario.placement.rules
     split = [shard for shard in placement.shards if shard.index == 1]
@@ -100,14 +93,10 @@ def export_warnings(placement: Placement) -> Iterator[Notice]:
             for shard in split
             if shard.variable.lookup and shard.variable.lookup.routing == routing
         ]
-        if names and (mend := _LOOKUP_MENDS.get((rules, routing))):
-            who = quoted(names[0]) + (f" and {len(names) - 1:,} more are" if names[1:] else " is")
-            message = f"{who} split for {routing} routing, but {mend}"
-            yield Notice("lookup_routing", message, variable=names[0])
+        if names and (rules, routing) != ("v2", "div"):
+            values = {"names": tuple(names), "routing": routing, "rules": rules}
+            yield Finding("lookup_routing", values, variable=names[0])
     for shard, task in zip(placement.shards, placement.holders, strict=True):
         if rules == "v2" and task.job == "worker":
-            message = (
-                f"{quoted(shard.name)} is planned on {task.label}, which no other worker can reach "
-                "under ParameterServerStrategy. Put it on a ps."
-            )
-            yield Notice("on_a_worker", message, task.device, shard.variable_name)
+            values = {"name": shard.name, "task": task.label}
+            yield Finding("on_a_worker", values, task.device, shard.variable_name)

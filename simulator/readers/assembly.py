@@ -7,15 +7,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from simulator.finding import Finding
 from simulator.model.variable import Variable
 from simulator.parsing.dtypes import is_float
 from simulator.parsing.errors import InputError, Location
 from simulator.parsing.limits import MAX_VARIABLES, check_limit
-from simulator.parsing.notice import Notice
-from simulator.parsing.units import format_bytes, format_count
-from simulator.readers.inventory import Contents, Inventory, Tensor, remark, repeated, some
+from simulator.readers.inventory import (
+    Contents,
+    Inventory,
+    StoredTensor,
+    finding_about,
+    is_trainable,
+    repeated,
+    warning_about,
+)
 from simulator.readers.slots import MOVING_AVERAGE
-from simulator.readers.trainability import is_trainable
 from strategies.partitioners import Fixed, shard_start
 
 _GROUP_PREFIX = "loc:@"
@@ -30,80 +36,61 @@ def assemble(contents: Contents, file: Location) -> Inventory:
         found = "optimizer state but no" if tensors else "no"
         raise InputError(f"holds {found} variables. Give the file with the model's weights.", file)
     pieces = _pieces_by_variable(own)
-    assumptions = (
-        *contents.assumptions,
-        *_state_remark([each for each in tensors if each.is_optimizer_state]),
-        *_trainability_remark(contents.tensors),
-        *remark(
-            "The file's uneven shards are taken as an even split",
+    assumed = (
+        *contents.assumed,
+        *_state_assumed([each for each in tensors if each.is_optimizer_state]),
+        *_trainability_assumed(contents.tensors),
+        *finding_about(
+            "uneven_shards",
             [str(each[0].of) for each in pieces if not _is_even(each)],
         ),
     )
     variables = _variables(pieces, file)
-    warnings = (*contents.warnings, *_repeated_name_warning(variables))
+    repeats = repeated(each.name for each in variables)
+    warnings = (*contents.warnings, *warning_about("repeated_name", repeats))
     return Inventory(
-        contents.format, variables, tensors, contents.in_creation_order, assumptions, warnings
+        contents.format, variables, tensors, contents.in_creation_order, assumed, warnings
     )
 
 
-def _with_trainability(tensor: Tensor) -> Tensor:
+def _with_trainability(tensor: StoredTensor) -> StoredTensor:
     if tensor.trainable is not None:
         return tensor
     return replace(tensor, trainable=is_trainable(tensor))
 
 
-def _trainability_remark(tensors: Sequence[Tensor]) -> list[str]:
+def _trainability_assumed(tensors: Sequence[StoredTensor]) -> list[Finding]:
     guessed = [each for each in tensors if each.trainable is None and is_float(each.dtype)]
-    if not guessed:
-        return []
-    frozen = [each.name for each in guessed if not is_trainable(each)]
-    exceptions = f", except {some(frozen)}" if frozen else ""
-    return [f"Where the file does not say, floats are taken as trainable{exceptions}."]
+    frozen = tuple(each.name for each in guessed if not is_trainable(each))
+    return [Finding("floats_are_trainable", {"frozen": frozen})] if guessed else []
 
 
-def _state_remark(state: Sequence[Tensor]) -> list[str]:
+def _state_assumed(state: Sequence[StoredTensor]) -> list[Finding]:
     if not state:
         return []
-    size = format_bytes(sum(each.bytes for each in state))
-    return [
-        f"The file's optimizer state ({format_count(len(state), 'tensor')}, {size}) is not "
-        "counted as part of the model: `workload.optimizer` decides which slots are placed.",
-        *remark(
-            "Moving averages of the weights are taken as slots too, so their memory is not counted",
-            [each.name for each in state if MOVING_AVERAGE in each.name],
-        ),
-    ]
+    size = {"count": len(state), "size_bytes": sum(each.bytes for each in state)}
+    averages = [each.name for each in state if MOVING_AVERAGE in each.name]
+    return [Finding("file_optimizer_state", size), *finding_about("averages_as_slots", averages)]
 
 
-def _repeated_name_warning(variables: Sequence[Variable]) -> list[Notice]:
-    names = repeated(each.name for each in variables)
-    if not names:
-        return []
-    message = (
-        f"Listed more than once, and counted each time: {some(names)}. "
-        "If that is a slip, remove the repeats."
-    )
-    return [Notice("repeated_name", message, variable=names[0])]
-
-
-def _pieces_by_variable(tensors: Sequence[Tensor]) -> list[list[Tensor]]:
+def _pieces_by_variable(tensors: Sequence[StoredTensor]) -> list[list[StoredTensor]]:
     """One list for each variable, where its first piece was: itself, or its shards in order."""
-    pieces: dict[object, list[Tensor]] = defaultdict(list)
+    pieces: dict[object, list[StoredTensor]] = defaultdict(list)
     for position, tensor in enumerate(tensors):
         pieces[tensor.of if tensor.role == "shard" else position].append(tensor)
     return [sorted(each, key=lambda piece: piece.offset or ()) for each in pieces.values()]
 
 
-def _axis(shards: Sequence[Tensor]) -> int:
+def _axis(shards: Sequence[StoredTensor]) -> int:
     return next((axis for axis, start in enumerate(shards[-1].offset or ()) if start), 0)
 
 
-def _whole_shape(shards: Sequence[Tensor]) -> tuple[int, ...]:
+def _whole_shape(shards: Sequence[StoredTensor]) -> tuple[int, ...]:
     last = shards[-1]
     return tuple(start + size for start, size in zip(last.offset or (), last.shape, strict=True))
 
 
-def _is_even(pieces: Sequence[Tensor]) -> bool:
+def _is_even(pieces: Sequence[StoredTensor]) -> bool:
     if len(pieces) == 1:
         return True
     axis = _axis(pieces)
@@ -112,7 +99,9 @@ def _is_even(pieces: Sequence[Tensor]) -> bool:
     return starts == [each.offset[axis] for each in pieces if each.offset]
 
 
-def _variables(pieces_by_variable: list[list[Tensor]], file: Location) -> tuple[Variable, ...]:
+def _variables(
+    pieces_by_variable: list[list[StoredTensor]], file: Location
+) -> tuple[Variable, ...]:
     earlier: set[str] = set()
     variables = []
     for pieces in pieces_by_variable:
@@ -121,7 +110,7 @@ def _variables(pieces_by_variable: list[list[Tensor]], file: Location) -> tuple[
     return tuple(variables)
 
 
-def _variable(pieces: Sequence[Tensor], earlier: set[str], file: Location) -> Variable:
+def _variable(pieces: Sequence[StoredTensor], earlier: set[str], file: Location) -> Variable:
     first = pieces[0]
     is_split = first.role == "shard"
     leaders = [group.removeprefix(_GROUP_PREFIX) for group in first.groups]
@@ -140,6 +129,6 @@ def _variable(pieces: Sequence[Tensor], earlier: set[str], file: Location) -> Va
     )
 
 
-def _device_in_cluster(tensor: Tensor) -> str:
+def _device_in_cluster(tensor: StoredTensor) -> str:
     """A bare `/gpu:0`, or a device of a single process, says nothing about a cluster."""
     return tensor.device if tensor.device and _CLUSTER_DEVICE.match(tensor.device) else ""

@@ -11,8 +11,8 @@ from simulator.parsing.errors import InputError, Location, Problem, closest, quo
 from simulator.parsing.files import read_text
 from simulator.parsing.located import LocatedDict, location_of
 from simulator.parsing.yaml_loader import load_documents
-from simulator.readers.cluster_file import ClusterFile
-from simulator.readers.tfjob import read_manifests
+from simulator.readers.inventory import ClusterFile
+from simulator.readers.manifests import read_manifests
 
 _NOT_JOBS = ("task", "environment", "rpc_layer", "session_master")
 _ASSIGNMENT = re.compile(r"\A\s*(?:export\s+)?TF_CONFIG=(['\"]?)(.*)\1\s*\Z", re.DOTALL)
@@ -76,10 +76,10 @@ def _bare_jobs(document: LocatedDict) -> LocatedDict:
     has_known_job = any(job_name(job) in KNOWN_JOBS for job in jobs)
     if not has_known_job and not (jobs and all(map(_has_ports, jobs.values()))):
         slips = [(key, closest(key, ("cluster", *KNOWN_JOBS))) for key in list(jobs)[:20]]
-        mends = [
+        fixes = [
             f"By {quoted(key)}, did you mean {quoted(meant)}?" for key, meant in slips if meant
         ]
-        message = f"has no `cluster`, `ps` or `worker`. {mends[0] if mends else _EXAMPLE}"
+        message = f"has no `cluster`, `ps` or `worker`. {fixes[0] if fixes else _EXAMPLE}"
         raise InputError(message, Location(document.file))
     return jobs
 

@@ -5,11 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from simulator.finding import Finding
 from simulator.model.variable import Variable
 from simulator.parsing.dtypes import is_float
-from simulator.parsing.errors import quoted
-from simulator.parsing.notice import Notice
-from simulator.parsing.units import format_bytes
 
 _FEWEST_ROWS = 1000
 _FEWEST_BYTES = 1 << 20
@@ -23,25 +21,18 @@ _NOT_A_TABLE = re.compile(
 )
 
 
-def lost_order_warning() -> Notice:
-    return Notice(
-        "creation_order_lost",
-        "The model's file does not keep creation order, so round robin and greedy cannot be "
-        "replayed from it: their placement here may differ from your job's. For an exact replay, "
-        "use a graph (.meta or .pbtxt) or a table in creation order.",
-    )
+def lost_order_warning() -> Finding:
+    return Finding("creation_order_lost")
 
 
-def embedding_hints(variables: Iterable[Variable]) -> list[Notice]:
+def embedding_hints(variables: Iterable[Variable]) -> list[Finding]:
     """For variables that look like embedding tables but have no `lookup`, the largest first."""
     tables = [each for each in variables if each.lookup is None and _looks_like_a_table(each)]
     tables.sort(key=lambda table: -table.bytes)
     return [
-        Notice(
+        Finding(
             "embedding_without_lookup",
-            f"{quoted(table.name)} looks like an embedding table but has no `lookup`, so workers "
-            f"pull all {format_bytes(table.bytes)} of it every step. If they fetch only some rows, "
-            "give it `lookup: {ids: N}`, under `model.overrides` if it comes from a file.",
+            {"name": table.name, "size_bytes": table.bytes},
             variable=table.name,
         )
         for table in tables

@@ -9,16 +9,14 @@ from pathlib import Path
 
 from simulator.cluster.cluster import Cluster
 from simulator.cluster.spec import ClusterSpec
+from simulator.finding import Finding
 from simulator.model.bundled import bundled_models
 from simulator.parsing.errors import InputError, Location, did_you_mean
 from simulator.parsing.files import unreadable
-from simulator.parsing.notice import Notice
-from simulator.readers.cluster_file import ClusterFile
 from simulator.readers.clusters import read_cluster
-from simulator.readers.formats import may_be_model
 from simulator.readers.hints import embedding_hints, lost_order_warning
-from simulator.readers.inventory import Inventory
-from simulator.readers.models import read_model
+from simulator.readers.inventory import ClusterFile, Inventory
+from simulator.readers.models import may_be_model, read_model
 
 _JSON_VERSION = 1
 _CLUSTER_SUFFIXES = ("", ".json", ".yaml", ".yml", ".env", ".sh")
@@ -30,7 +28,7 @@ class ModelInspection:
     found: Inventory
 
     @cached_property
-    def warnings(self) -> list[Notice]:
+    def warnings(self) -> list[Finding]:
         order = [] if self.found.in_creation_order else [lost_order_warning()]
         return [*self.found.warnings, *order, *embedding_hints(self.found.variables)]
 
@@ -48,8 +46,8 @@ class ClusterInspection:
         return Cluster(ClusterSpec(self.found.jobs), self.found.hardware)
 
     @property
-    def warnings(self) -> list[Notice]:
-        return self.cluster.warnings
+    def warnings(self) -> list[Finding]:
+        return [*self.found.warnings, *self.cluster.warnings]
 
     def to_dict(self) -> dict[str, object]:
         counts = {job: len(tasks) for job, tasks in self.found.jobs.items()}

@@ -1,4 +1,4 @@
-"""What a model file holds: every tensor as it is stored, and the model's variables among them."""
+"""What a file holds: a model's tensors and the variables among them, or a cluster's jobs."""
 
 from __future__ import annotations
 
@@ -6,21 +6,28 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from simulator.cluster.hardware import HardwareRules
+from simulator.cluster.jobs import Jobs
+from simulator.finding import Finding
 from simulator.model.lookup import Lookup
 from simulator.model.row import Role, Row
 from simulator.model.variable import Variable
-from simulator.parsing.dtypes import ITEM_BYTES
+from simulator.parsing.dtypes import ITEM_BYTES, is_float
 from simulator.parsing.errors import Location, quoted
-from simulator.parsing.notice import Notice
 from simulator.parsing.shapes import Shape
 
 _MOST_NAMES_SHOWN = 4
+_NOT_LEARNED = re.compile(
+    r"(?:^|[./])(?:moving_(?:mean|variance|stddev)|running_(?:mean|var)|inv_freq|masked_bias"
+    r"|num_batches_tracked|global_step)(?:_\d+)?(?::0)?$"
+)
+_ATTENTION_MASK = re.compile(r"(?:attn|attention)\.bias$")
 
 
 @dataclass(frozen=True, slots=True)
-class Tensor:
+class StoredTensor:
     """One entry of a file."""
 
     name: str
@@ -61,10 +68,10 @@ class Contents:
     """What the reader of one format found."""
 
     format: str
-    tensors: Sequence[Tensor]
+    tensors: Sequence[StoredTensor]
     in_creation_order: bool
-    assumptions: Sequence[str] = ()
-    warnings: Sequence[Notice] = ()
+    assumed: Sequence[Finding] = ()
+    warnings: Sequence[Finding] = ()
 
 
 @dataclass(frozen=True)
@@ -72,10 +79,27 @@ class Inventory:
     format: str
     variables: tuple[Variable, ...]
     """The model's own, whole: no slots, no optimizer state, and shards joined."""
-    tensors: tuple[Tensor, ...]
+    tensors: tuple[StoredTensor, ...]
     in_creation_order: bool
-    assumptions: tuple[str, ...]
-    warnings: tuple[Notice, ...]
+    assumed: tuple[Finding, ...]
+    warnings: tuple[Finding, ...]
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(each.message for each in self.assumed)
+
+
+@dataclass(frozen=True)
+class ClusterFile:
+    format: str
+    jobs: Jobs
+    hardware: HardwareRules = ()
+    assumed: tuple[Finding, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(each.message for each in self.assumed)
 
 
 def some(names: Sequence[str]) -> str:
@@ -89,9 +113,14 @@ def some(names: Sequence[str]) -> str:
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 
-def remark(opening: str, names: Sequence[str]) -> list[str]:
-    """A sentence that lists the names, or none if there are none."""
-    return [f"{opening}: {some(names)}."] if names else []
+def finding_about(code: str, names: Sequence[str]) -> list[Finding]:
+    """One finding that lists the names, or none if there are none."""
+    return [Finding(code, {"names": tuple(names)})] if names else []
+
+
+def warning_about(code: str, names: Sequence[str]) -> list[Finding]:
+    """Likewise, and it points at the first of these variables."""
+    return [replace(each, variable=names[0]) for each in finding_about(code, names)]
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -101,3 +130,11 @@ def repeated(names: Iterable[str]) -> list[str]:
 def natural_order(text: str) -> list[str]:
     """A sort key that puts `layer_2` before `layer_10`."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
+
+
+def is_trainable(tensor: StoredTensor) -> bool:
+    """What the file says; or else true of floats, but for running statistics and masks."""
+    if tensor.trainable is not None:
+        return tensor.trainable
+    is_mask = len(tensor.shape) == 4 and _ATTENTION_MASK.search(tensor.name)
+    return is_float(tensor.dtype) and not is_mask and not _NOT_LEARNED.search(tensor.name)

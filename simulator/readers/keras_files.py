@@ -6,20 +6,25 @@ import io
 import json
 import struct
 import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count, takewhile
 from pathlib import Path
 from typing import IO, Any
 
 from simulator.parsing.errors import InputError
 from simulator.parsing.files import read_text
 from simulator.parsing.limits import MAX_TEXT_FILE_BYTES, check_limit
-from simulator.readers.inventory import Contents
-from simulator.readers.keras_legacy import is_legacy, read_legacy
+from simulator.readers.inventory import Contents, StoredTensor, is_trainable
+from simulator.readers.keras_layers import Layer, dataset_tensor, is_chain, is_learned, layers_of
 from simulator.readers.keras_positional import read_groups, read_positional
 from simulator.readers.libraries import import_library
-from simulator.readers.shard_index import read_weight_map, shard_files
+from simulator.readers.safetensors_files import read_weight_map, shard_files
+from simulator.readers.slots import as_slot, as_unowned_state, keras_slot_owner, owners_by_order
 
 _WEIGHTS, _CONFIG = "model.weights.h5", "config.json"
 _ZIP_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and the extra field
+_MODELS_OWN_WEIGHTS = "top_level_model_weights"
 
 
 def read_keras(path: Path) -> Contents:
@@ -28,8 +33,8 @@ def read_keras(path: Path) -> Contents:
         if stream.read(2) == b"PK":
             return _read_archive(stream, h5py)
         with h5py.File(stream) as file:
-            if is_legacy(file):
-                return read_legacy(file)
+            if _is_legacy(file):
+                return _read_legacy(file)
             return read_positional(read_groups([file]), _config_beside(path))
 
 
@@ -84,3 +89,65 @@ class _StoredMember(io.RawIOBase):
         data = self._archive.read(len(buffer))
         memoryview(buffer).cast("B")[: len(data)] = data
         return len(data)
+
+
+def _is_legacy(file: Any) -> bool:
+    return "model_weights" in file or bool(_names(file, "layer_names"))
+
+
+def _read_legacy(file: Any) -> Contents:
+    root = file.get("model_weights", file)
+    layers = list(layers_of(json.loads(file.attrs.get("model_config", "null"))))
+    by_place = {(_outermost(each).name, each.name): each for each in layers[1:]}
+    groups = [each for each in [*_names(root, "layer_names"), _MODELS_OWN_WEIGHTS] if each in root]
+    own = [_weight(tensor, group, by_place) for group in groups for tensor in _tensors(root[group])]
+    state = _tensors(file["optimizer_weights"]) if "optimizer_weights" in file else []
+    # A nested model lists its trainable weights before the others, whichever was made first.
+    models = [each for each in layers if each.is_model]
+    in_order = len(models) == 1 and is_chain(models[0])
+    return Contents("Keras HDF5", [*own, *_optimizer_state(state, own)], in_order)
+
+
+def _names(group: Any, attribute: str) -> list[str]:
+    """Keras splits a list that is too long for one attribute into `name0`, `name1`, ..."""
+    chunks = takewhile(group.attrs.__contains__, (f"{attribute}{i}" for i in count()))
+    keys = [attribute] if attribute in group.attrs else chunks
+    names = [name for key in keys for name in group.attrs[key]]
+    return [name.decode() if isinstance(name, bytes) else str(name) for name in names]
+
+
+def _tensors(group: Any) -> list[StoredTensor]:
+    return [dataset_tensor(name, group[name]) for name in _names(group, "weight_names")]
+
+
+def _outermost(layer: Layer) -> Layer:
+    """The layer, or the nested model around it, that has a group in the file."""
+    return _outermost(layer.parent) if layer.parent and layer.parent.parent else layer
+
+
+def _weight(
+    tensor: StoredTensor, group: str, by_place: Mapping[tuple[str, str], Layer]
+) -> StoredTensor:
+    *scopes, leaf = tensor.name.removesuffix(":0").split("/")
+    places = [(group, name) for name in [*reversed(scopes), group]]
+    layer = next((by_place[each] for each in places if each in by_place), None)
+    trainable = None
+    if layer is not None:
+        trainable = layer.trainable and _outermost(layer).trainable and is_learned(layer.kind, leaf)
+    is_bare = not scopes and group != _MODELS_OWN_WEIGHTS
+    name = f"{group}/{tensor.name}" if is_bare else tensor.name
+    return replace(tensor, name=name, trainable=trainable)
+
+
+def _optimizer_state(
+    state: Sequence[StoredTensor], own: Sequence[StoredTensor]
+) -> list[StoredTensor]:
+    by_name = {each.name.removesuffix(":0"): each for each in own}
+    names = [each.name.removesuffix(":0").removeprefix("training/") for each in state]
+    owners = [keras_slot_owner(name.partition("/")[2], by_name) for name in names]
+    if not any(owners):
+        return owners_by_order(state, list(filter(is_trainable, own)))
+    return [
+        as_slot(each, owner.name) if owner else as_unowned_state(each)
+        for each, owner in zip(state, owners, strict=True)
+    ]

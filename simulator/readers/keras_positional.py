@@ -9,11 +9,24 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from simulator.parsing.errors import InputError
-from simulator.readers.inventory import Contents, Tensor, natural_order, remark, repeated
-from simulator.readers.keras_config import Layer, dataset_tensor, is_chain, layers_of
-from simulator.readers.keras_weights import is_learned, usual_weights, weight_names
+from simulator.readers.inventory import (
+    Contents,
+    StoredTensor,
+    finding_about,
+    is_trainable,
+    natural_order,
+    repeated,
+)
+from simulator.readers.keras_layers import (
+    Layer,
+    dataset_tensor,
+    is_chain,
+    is_learned,
+    layers_of,
+    usual_weights,
+    weight_names,
+)
 from simulator.readers.slots import owners_by_order
-from simulator.readers.trainability import is_trainable
 
 _BOOKKEEPING = re.compile(r"(?:^|/)(?:_?metrics|_compile_metrics|_?loss_tracker)(?:/|$)")
 # The sublayers of attention and of Bidirectional, in the order that they are built.
@@ -26,10 +39,10 @@ class Group:
     """One layer's or optimizer's own weights."""
 
     name: str | None = None
-    by_position: dict[str, Tensor] = field(default_factory=dict)
+    by_position: dict[str, StoredTensor] = field(default_factory=dict)
 
     @property
-    def tensors(self) -> list[Tensor]:
+    def tensors(self) -> list[StoredTensor]:
         return [self.by_position[key] for key in sorted(self.by_position, key=natural_order)]
 
 
@@ -68,11 +81,11 @@ def read_positional(groups: Mapping[str, Group], config: Any) -> Contents:
     state = [
         e for path in sorted(optimizers) for e in owners_by_order(groups[path].tensors, trained)
     ]
-    remarks = remark("Metrics are left out", metrics)
-    return Contents("Keras", [*own, *state], _is_order_known(paths, layers), remarks)
+    assumed = finding_about("metrics_left_out", metrics)
+    return Contents("Keras", [*own, *state], _is_order_known(paths, layers), assumed)
 
 
-def _is_optimizer(path: str, tensors: Sequence[Tensor]) -> bool:
+def _is_optimizer(path: str, tensors: Sequence[StoredTensor]) -> bool:
     """An optimizer can be any attribute of a model. Its first weight is its count of steps."""
     first, *others = tensors
     counts_steps = not first.shape and first.dtype.startswith("int")
@@ -106,7 +119,7 @@ def _is_order_known(paths: Sequence[str], layers: Mapping[str, Layer]) -> bool:
 
 def _weights(
     path: str, groups: Mapping[str, Group], layers: Mapping[str, Layer]
-) -> list[tuple[str, Tensor]]:
+) -> list[tuple[str, StoredTensor]]:
     """A group's tensors, each after the name that Keras would give it."""
     tensors = groups[path].tensors
     owner = layers.get(_nearest(path, layers))
@@ -148,7 +161,7 @@ def _scope(path: str, groups: Mapping[str, Group], layers: Mapping[str, Layer]) 
     return names
 
 
-def _with_distinct_names(named: Sequence[tuple[str, Tensor]]) -> list[Tensor]:
+def _with_distinct_names(named: Sequence[tuple[str, StoredTensor]]) -> list[StoredTensor]:
     """Where two weights would get one name, both keep their place in the file as a prefix."""
     clashes = set(repeated(name for name, _ in named))
     return [

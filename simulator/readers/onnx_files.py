@@ -11,7 +11,7 @@ from typing import Any
 from simulator.parsing.errors import InputError, quoted
 from simulator.parsing.limits import check_limit
 from simulator.parsing.shapes import parse_shape
-from simulator.readers.inventory import Contents, Tensor, remark
+from simulator.readers.inventory import Contents, StoredTensor, finding_about
 from simulator.readers.libraries import MAX_PROTO_BYTES, import_library, stored_dtype
 
 # After their first input, these operators take settings such as shapes, axes and bounds.
@@ -40,17 +40,17 @@ def read_onnx(path: Path) -> Contents:
         numpy_dtype = onnx.helper.tensor_dtype_to_np_dtype(stored.data_type)
         dtype = stored_dtype("string" if numpy_dtype.hasobject else numpy_dtype, stored.name)
         trainable = False if uses[stored.name] & _STATISTICS else None
-        tensor = Tensor(stored.name, parse_shape(list(stored.dims)), dtype, trainable)
+        tensor = StoredTensor(stored.name, parse_shape(list(stored.dims)), dtype, trainable)
         if _is_setting(tensor, uses[stored.name]):
             settings.append(tensor.name)
         else:
             tensors.append(tensor)
     sparse = [each.values.name for graph in graphs for each in graph.sparse_initializer]
-    remarks = [
-        *remark("Left out as operators' settings, not weights", settings),
-        *remark("Sparse initializers are left out", sparse),
+    assumed = [
+        *finding_about("onnx_settings_left_out", settings),
+        *finding_about("sparse_initializers_left_out", sparse),
     ]
-    return Contents("ONNX", tensors, in_creation_order=False, assumptions=remarks)
+    return Contents("ONNX", tensors, in_creation_order=False, assumed=assumed)
 
 
 def _graphs(graph: Any) -> Iterator[Any]:
@@ -61,7 +61,7 @@ def _graphs(graph: Any) -> Iterator[Any]:
             yield from _graphs(body)
 
 
-def _is_setting(tensor: Tensor, uses: _Uses) -> bool:
+def _is_setting(tensor: StoredTensor, uses: _Uses) -> bool:
     if len(tensor.shape) > 1:
         return False
     only_sets = all(_OPS_WITH_SETTINGS.fullmatch(op) and position > 0 for op, position in uses)

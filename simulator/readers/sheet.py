@@ -1,4 +1,4 @@
-"""A spreadsheet's text to its header and rows, whatever the delimiter and whatever lies above."""
+"""A spreadsheet's text to its header, rows and numbers, in any delimiter and locale."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import csv
 import difflib
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from simulator.parsing.errors import InputError, Location, quoted
 from simulator.parsing.limits import MAX_VARIABLES, check_limit
+from simulator.parsing.numbers import parse_count
 
 # Each field's headings, the most telling first, as `_squeezed` leaves them.
 _HEADINGS = {
@@ -32,10 +33,19 @@ _DELIMITERS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 100
 _MOST_COLUMNS = 20_000
 _SLIP_SIMILARITY = 0.8
+_POINT_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,0+)?")
+_COMMA_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.0+)?")
+_MAY_BE_DECIMALS = re.compile(r"[0-9]+[.,]000")
+_INDIAN_OR_SWISS = re.compile(
+    r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    r"|[1-9][0-9]{0,2}(?:['\N{RIGHT SINGLE QUOTATION MARK}][0-9]{3})+"
+)
+_DECIMAL_COMMA = re.compile(r"[0-9\s]+,(?:[0-9]+[eE][+-]?[0-9]+|(?:0{1,2}|[0-9]{1,2}\s*[kKMBG]))")
+_SCALED_GROUP = re.compile(r"[0-9]{1,3},[0-9]{3}\s*[kKMBG]")
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SheetRow:
     line: int
     cells: Sequence[str]
 
@@ -43,13 +53,13 @@ class Row:
 @dataclass(frozen=True)
 class Sheet:
     delimiter: str
-    above: Sequence[Row]
-    header: Row
+    above: Sequence[SheetRow]
+    header: SheetRow
     columns: Mapping[str, int]
     """The position of each field that has a column."""
-    rows: Sequence[Row]
+    rows: Sequence[SheetRow]
 
-    def fields(self, row: Row) -> dict[str, str]:
+    def fields(self, row: SheetRow) -> dict[str, str]:
         """The row's cells that are not blank, by field."""
         cells, width = row.cells, len(row.cells)
         return {field: cells[i] for field, i in self.columns.items() if i < width and cells[i]}
@@ -71,7 +81,7 @@ def read_sheet(text: str, file: str) -> Sheet:
     return sheet
 
 
-def _rows(text: str, delimiter: str, file: str) -> Iterator[Row]:
+def _rows(text: str, delimiter: str, file: str) -> Iterator[SheetRow]:
     source = io.StringIO(text, newline="")
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -80,7 +90,7 @@ def _rows(text: str, delimiter: str, file: str) -> Iterator[Row]:
             is_unclosed = source.tell() == len(text) and text.count('"') % 2
             if reader.line_num > line and (is_unclosed or _swallows_rows(cells, delimiter)):
                 raise csv.Error("a quote that opens here runs over the next rows")
-            yield Row(line, [cell.strip() for cell in cells])
+            yield SheetRow(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:
         message = f"is not a readable table: {error}. Check that each quote is closed."
@@ -95,7 +105,7 @@ def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
 
 def _find_header(text: str, file: str) -> tuple[str, int]:
     """The delimiter that gives a header, and the header's position among the rows."""
-    closest: tuple[Row, dict[str, int]] | None = None
+    closest: tuple[SheetRow, dict[str, int]] | None = None
     for delimiter in _DELIMITERS:
         for position, row in enumerate(
             islice(_rows(text, delimiter, file), _MOST_ROWS_ABOVE_HEADER)
@@ -105,13 +115,13 @@ def _find_header(text: str, file: str) -> tuple[str, int]:
                 return delimiter, position
             if len(columns) > (len(closest[1]) if closest else 0):
                 closest = row, columns
-    mend = "A table needs the columns `name` and `shape`, or `name`, `rows` and `dim`."
+    fix = "A table needs the columns `name` and `shape`, or `name`, `rows` and `dim`."
     if closest is None:
-        raise InputError(f"has no header row. {mend}", Location(file))
+        raise InputError(f"has no header row. {fix}", Location(file))
     row, columns = closest
     wanted = ("name", "rows", "dim") if columns.keys() & {"rows", "dim"} else ("name", "shape")
     missing = " or ".join(f"`{field}`" for field in wanted if field not in columns)
-    raise InputError(f"the header has no {missing} column. {mend}", Location(file, row.line))
+    raise InputError(f"the header has no {missing} column. {fix}", Location(file, row.line))
 
 
 def _squeezed(heading: str) -> str:
@@ -143,3 +153,45 @@ def _check_headings(sheet: Sheet, location: Location) -> None:
         if meant := difflib.get_close_matches(word, absent, n=1, cutoff=_SLIP_SIMILARITY):
             message = f"{quoted(heading)} is not a known column. Did you mean {quoted(meant[0])}?"
             raise InputError(message, location)
+
+
+def thousands_mark(cells: Iterable[str], delimiter: str) -> str | None:
+    """The mark that groups a sheet's thousands, or None if that cannot be told.
+
+    A count is whole, so `2.048` and `1.000.000` show it, while `64.000` may be 64.
+
+    >>> thousands_mark(["64.000", "2.048"], ";"), thousands_mark(["64.000"], ";")
+    ('.', None)
+    """
+    telling = [
+        each for each in cells if not each.isdigit() and not _MAY_BE_DECIMALS.fullmatch(each)
+    ]
+    by_point = any(map(_POINT_GROUPED.fullmatch, telling))
+    by_comma = any(map(_COMMA_GROUPED.fullmatch, telling))
+    if by_point != by_comma:
+        return "." if by_point else ","
+    # Spreadsheets switch to semicolons where the comma is the decimal mark.
+    return None if delimiter == ";" else ","
+
+
+def parse_cell_count(cell: str, mark: str | None) -> int:
+    """
+    >>> [parse_cell_count(cell, ".") for cell in ("120.000.000", "2,50E+07", "1,5M", "1'200")]
+    [120000000, 25000000, 1500000, 1200]
+    """
+    if re.fullmatch(r"0[0-9]{2}", cell):
+        raise InputError(
+            f"{quoted(cell)} looks like part of a number split at a comma. Put it in quotes."
+        )
+    if cell.isdigit():
+        return parse_count(cell)
+    if mark != "," and (_SCALED_GROUP.fullmatch(cell) or re.fullmatch(r"[0-9]+,000", cell)):
+        raise InputError(
+            f"{quoted(cell)} is ambiguous: the comma may group thousands or start decimals. "
+            "Write the number without it."
+        )
+    if _INDIAN_OR_SWISS.fullmatch(cell):
+        return parse_count(re.sub(r"\D", "", cell))
+    if _DECIMAL_COMMA.fullmatch(cell) or (mark == "." and _POINT_GROUPED.fullmatch(cell)):
+        return parse_count(cell.replace(".", "").replace(",", "."))
+    return parse_count(cell)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from simulator.readers.inventory import Tensor
+from simulator.readers.inventory import StoredTensor
 
 MOVING_AVERAGE = "ExponentialMovingAverage"
 # `tf.compat.v1.train` names a slot VARIABLE/OPTIMIZER; BERT's optimizer uses adam_m and adam_v.
@@ -26,11 +26,12 @@ _V1_POWER = re.compile(r"beta[12]_power(?:_\d+)?")
 _OUTPUT_SUFFIX = ":0"
 
 
-def mark_by_name(tensors: Sequence[Tensor]) -> list[Tensor]:
+def mark_by_name(tensors: Sequence[StoredTensor]) -> list[StoredTensor]:
     """Give TensorFlow's slots their role. A name alone is not enough: its variable must be there.
 
     >>> names = ["w", "w/Adam", "head/Adam"]
-    >>> [each.role for each in mark_by_name([Tensor(name, (2,), "float32") for name in names])]
+    >>> tensors = [StoredTensor(name, (2,), "float32") for name in names]
+    >>> [each.role for each in mark_by_name(tensors)]
     ['variable', 'slot', 'variable']
     """
     by_name = {each.name.removesuffix(_OUTPUT_SUFFIX): each for each in tensors}
@@ -38,15 +39,17 @@ def mark_by_name(tensors: Sequence[Tensor]) -> list[Tensor]:
     return [each if each.trainable else _marked(each, by_name, own_names) for each in tensors]
 
 
-def as_slot(tensor: Tensor, of: str | None) -> Tensor:
+def as_slot(tensor: StoredTensor, of: str | None) -> StoredTensor:
     return replace(tensor, role="slot", of=of, trainable=False)
 
 
-def as_optimizer_state(tensor: Tensor) -> Tensor:
+def as_optimizer_state(tensor: StoredTensor) -> StoredTensor:
     return replace(tensor, role="optimizer", of=None, trainable=False)
 
 
-def owners_by_order(state: Sequence[Tensor], trained: Sequence[Tensor]) -> list[Tensor]:
+def owners_by_order(
+    state: Sequence[StoredTensor], trained: Sequence[StoredTensor]
+) -> list[StoredTensor]:
     """Roles for an optimizer's unnamed tensors: counters first, then the slots in a regular order.
 
     Slots come variable by variable, or kind by kind. If neither fits, they get no owner.
@@ -61,11 +64,11 @@ def owners_by_order(state: Sequence[Tensor], trained: Sequence[Tensor]) -> list[
     return list(map(as_unowned_state, state))
 
 
-def as_unowned_state(tensor: Tensor) -> Tensor:
+def as_unowned_state(tensor: StoredTensor) -> StoredTensor:
     return as_slot(tensor, None) if tensor.shape else as_optimizer_state(tensor)
 
 
-def _own_optimizer_names(by_name: Mapping[str, Tensor]) -> set[str]:
+def _own_optimizer_names(by_name: Mapping[str, StoredTensor]) -> set[str]:
     """An optimizer can have any name. It shows as the same twin under several variables."""
     twins = Counter(
         leaf
@@ -76,7 +79,9 @@ def _own_optimizer_names(by_name: Mapping[str, Tensor]) -> set[str]:
     return {leaf for leaf, count in twins.items() if count > 1}
 
 
-def _marked(tensor: Tensor, by_name: Mapping[str, Tensor], own_names: set[str]) -> Tensor:
+def _marked(
+    tensor: StoredTensor, by_name: Mapping[str, StoredTensor], own_names: set[str]
+) -> StoredTensor:
     name = tensor.name.removesuffix(_OUTPUT_SUFFIX)
     scope, _, leaf = name.rpartition("/")
     if not tensor.shape and _V1_POWER.fullmatch(leaf):
@@ -95,12 +100,12 @@ def _marked(tensor: Tensor, by_name: Mapping[str, Tensor], own_names: set[str]) 
     return tensor
 
 
-def keras_slot_owner(name: str, by_name: Mapping[str, Tensor]) -> Tensor | None:
+def keras_slot_owner(name: str, by_name: Mapping[str, StoredTensor]) -> StoredTensor | None:
     """The variable of a slot named VARIABLE/SLOT or SLOT/VARIABLE."""
     return by_name.get(name.rpartition("/")[0]) or by_name.get(name.partition("/")[2])
 
 
-def _owner(scope: str, by_name: Mapping[str, Tensor], separator: str) -> Tensor | None:
+def _owner(scope: str, by_name: Mapping[str, StoredTensor], separator: str) -> StoredTensor | None:
     """An optimizer that was made inside a variable scope puts that scope before its slots."""
     while scope and scope not in by_name:
         scope = scope.partition(separator)[2]

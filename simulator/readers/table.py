@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
+from simulator.finding import Finding
 from simulator.model.lookup import Lookup
 from simulator.parsing.dtypes import is_float, parse_dtype
 from simulator.parsing.errors import InputError, Location, Problem, quoted
@@ -15,9 +16,8 @@ from simulator.parsing.files import read_text
 from simulator.parsing.limits import MAX_IDS, check_limit
 from simulator.parsing.numbers import parse_truth
 from simulator.parsing.shapes import Shape, format_shape, parse_shape
-from simulator.readers.cells import parse_cell_count, thousands_mark
-from simulator.readers.inventory import Contents, Tensor, remark
-from simulator.readers.sheet import Row, Sheet, read_sheet
+from simulator.readers.inventory import Contents, StoredTensor, finding_about
+from simulator.readers.sheet import Sheet, SheetRow, parse_cell_count, read_sheet, thousands_mark
 from simulator.readers.slots import mark_by_name
 
 _COUNTS = ("rows", "dim", "lookups")
@@ -27,7 +27,6 @@ _COMMENT_OR_RULE = re.compile(r"#(?:\s|$)|[-=:]{3,}$")
 _PROSE = re.compile(r"^$|^#|\s|^[A-Z][A-Za-z]+:?$")
 _NO_LOOKUPS = ("", "-", "n/a", "na", "none", "null", "nan")
 _MOST_PROBLEMS = 1000
-_MOST_LINES_SHOWN = 5
 
 _parse_shape = lru_cache(maxsize=4096)(parse_shape)  # a long model repeats a few shapes
 
@@ -45,12 +44,12 @@ def read_table(path: Path) -> Contents:
         else:
             entries.append((row, fields))
     tensors = _tensors(sheet, entries, file)
-    assumptions = [
-        *_skipped_remark(skipped),
-        *remark("Columns that are not used", sheet.unused_headings),
-        *_cell_remarks(sheet, [fields for _, fields in entries]),
+    assumed = [
+        *_skipped_assumed(skipped),
+        *finding_about("unused_columns", sheet.unused_headings),
+        *_cell_assumed(sheet, [fields for _, fields in entries]),
     ]
-    return Contents("table", tensors, in_creation_order=True, assumptions=assumptions)
+    return Contents("table", tensors, in_creation_order=True, assumed=assumed)
 
 
 def _check_is_whole(sheet: Sheet, text: str, file: str) -> None:
@@ -66,11 +65,11 @@ def _check_is_whole(sheet: Sheet, text: str, file: str) -> None:
         )
 
 
-def _kind_if_blank(row: Row) -> str | None:
+def _kind_if_blank(row: SheetRow) -> str | None:
     return None if any(row.cells) else "blank"
 
 
-def _kind_if_skipped(sheet: Sheet, row: Row, fields: Mapping[str, str]) -> str | None:
+def _kind_if_skipped(sheet: Sheet, row: SheetRow, fields: Mapping[str, str]) -> str | None:
     """Why a row below the header is not a variable, if it is not."""
     name = fields.get("name", "")
     if row.cells == sheet.header.cells:
@@ -88,8 +87,8 @@ def _kind_if_skipped(sheet: Sheet, row: Row, fields: Mapping[str, str]) -> str |
 
 
 def _tensors(
-    sheet: Sheet, entries: Sequence[tuple[Row, Mapping[str, str]]], file: str
-) -> list[Tensor]:
+    sheet: Sheet, entries: Sequence[tuple[SheetRow, Mapping[str, str]]], file: str
+) -> list[StoredTensor]:
     counts = (fields[field] for _, fields in entries for field in _COUNTS if field in fields)
     mark = thousands_mark(counts, sheet.delimiter)
     tensors, problems = [], []
@@ -108,11 +107,11 @@ def _tensors(
     return mark_by_name(tensors)
 
 
-def _has_shape_cell(sheet: Sheet, row: Row) -> bool:
+def _has_shape_cell(sheet: Sheet, row: SheetRow) -> bool:
     return "shape" in sheet.columns and sheet.columns["shape"] < len(row.cells)
 
 
-def _check_alignment(sheet: Sheet, row: Row) -> None:
+def _check_alignment(sheet: Sheet, row: SheetRow) -> None:
     width = len(sheet.header.cells)
     if len(row.cells) <= width:
         return
@@ -129,7 +128,7 @@ def _check_alignment(sheet: Sheet, row: Row) -> None:
 
 def _tensor(
     fields: Mapping[str, str], has_shape_cell: bool, mark: str | None, location: Location
-) -> Tensor:
+) -> StoredTensor:
     if "name" not in fields:
         raise InputError("the row has no name. Give it one, or remove the row.")
     shape = _shape(fields, has_shape_cell, mark)
@@ -138,7 +137,7 @@ def _tensor(
     if trainable is None and not is_float(dtype):
         trainable = False
     lookup = _lookup(fields.get("lookups", ""), shape, mark)
-    return Tensor(fields["name"], shape, dtype, trainable, lookup=lookup, location=location)
+    return StoredTensor(fields["name"], shape, dtype, trainable, lookup=lookup, location=location)
 
 
 def _shape(fields: Mapping[str, str], has_shape_cell: bool, mark: str | None) -> Shape:
@@ -163,31 +162,23 @@ def _lookup(cell: str, shape: Shape, mark: str | None) -> Lookup | None:
     return Lookup(ids) if ids else None
 
 
-def _skipped_remark(skipped: Sequence[tuple[str, Row]]) -> list[str]:
-    lines: dict[str, list[str]] = {}
-    for kind, row in skipped:
-        text = next(filter(None, row.cells), None)
-        lines.setdefault(kind, []).append(f"{row.line} {quoted(text)}" if text else str(row.line))
-    parts = [
-        f"{kind} (line{'s' * (len(found) > 1)} {', '.join(found[:_MOST_LINES_SHOWN])}"
-        f"{', ...' * (len(found) > _MOST_LINES_SHOWN)})"
-        for kind, found in lines.items()
-    ]
-    return [f"Rows skipped: {'; '.join(parts)}."] if parts else []
+def _skipped_assumed(skipped: Sequence[tuple[str, SheetRow]]) -> list[Finding]:
+    rows = tuple((kind, row.line, next(filter(None, row.cells), None)) for kind, row in skipped)
+    return [Finding("rows_skipped", {"rows": rows})] if rows else []
 
 
-def _cell_remarks(sheet: Sheet, entries: Sequence[Mapping[str, str]]) -> list[str]:
+def _cell_assumed(sheet: Sheet, entries: Sequence[Mapping[str, str]]) -> list[Finding]:
     untyped = [each["name"] for each in entries if "dtype" not in each]
     sizeless = [each["name"] for each in entries if not each.keys() & {"shape", "rows", "dtype"}]
     rounded = [each["name"] for each in entries if "E+" in each.get("rows", "")]
     no_lookups = [each["name"] for each in entries if each.get("lookups") == "0"]
     return [
         *(
-            remark("A blank type is taken as float32", untyped)
+            finding_about("blank_dtype", untyped)
             if "dtype" in sheet.columns
-            else ["There is no `dtype` column, so every variable is taken as float32."]
+            else [Finding("no_dtype_column")]
         ),
-        *remark("A blank shape is taken as a scalar", sizeless),
-        *remark("Rows in E notation are taken as exact, though spreadsheets round them", rounded),
-        *remark("With 0 lookups a variable is taken as dense, and pulled whole", no_lookups),
+        *finding_about("blank_shape", sizeless),
+        *finding_about("rounded_rows", rounded),
+        *finding_about("zero_lookups", no_lookups),
     ]

@@ -9,13 +9,14 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from simulator.finding import Finding
 from simulator.parsing.errors import InputError, quoted
 from simulator.parsing.files import read_text
-from simulator.readers.inventory import Contents, Tensor, natural_order, remark
+from simulator.readers.inventory import Contents, StoredTensor, finding_about, natural_order
 from simulator.readers.libraries import import_library, silenced, stored_dtype
 from simulator.readers.slots import mark_by_name
+from simulator.readers.tf_graph import OPAQUE_DTYPES
 from simulator.readers.tf_objects import classify_objects
-from simulator.readers.tf_protos import OPAQUE_DTYPES
 
 _OBJECT_GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _ATTRIBUTE_MARK = "/.ATTRIBUTES/"
@@ -34,8 +35,8 @@ def read_latest_checkpoint(state_file: Path) -> Contents:
     if not index.is_file():
         raise InputError(f"names {quoted(name)}, which is not in its folder. Name an .index file.")
     contents = read_checkpoint(index)
-    latest = f"The folder's latest checkpoint, {name}, is read."
-    return replace(contents, assumptions=[latest, *contents.assumptions])
+    latest = Finding("latest_checkpoint", {"name": name})
+    return replace(contents, assumed=[latest, *contents.assumed])
 
 
 def read_checkpoint(index: Path) -> Contents:
@@ -44,43 +45,43 @@ def read_checkpoint(index: Path) -> Contents:
         is_object_based = any(_ATTRIBUTE_MARK in key for key in entries)
         names = _variable_names(reader) if has_data and reader.has_tensor(_OBJECT_GRAPH) else {}
     if is_object_based:
-        tensors, remarks = _object_based(entries, names)
+        tensors, assumed = _object_based(entries, names)
     else:
-        tensors, remarks = mark_by_name(list(entries.values())), []
-    remarks += hash_table_remark(tensors)
+        tensors, assumed = mark_by_name(list(entries.values())), []
+    assumed += hash_table_assumed(tensors)
     if not has_data:
-        remarks.append("The checkpoint's data files are not all there, so only its index is read.")
+        assumed.append(Finding("index_only"))
     if (graph := index.with_suffix(".meta")).is_file():
-        remarks.append(f"{graph.name} is not read. Name it to get creation order and devices.")
+        assumed.append(Finding("meta_graph_not_read", {"name": graph.name}))
     kind = f"TensorFlow {2 if is_object_based else 1} checkpoint"
-    return Contents(kind, tensors, in_creation_order=False, assumptions=remarks)
+    return Contents(kind, tensors, in_creation_order=False, assumed=assumed)
 
 
-def read_hash_tables(index: Path) -> list[Tensor]:
+def read_hash_tables(index: Path) -> list[StoredTensor]:
     """The keys and values of mutable tables, which hold weights but are not variables."""
     _, entries, _ = _open(index)
     return _hash_tables(entries)
 
 
-def hash_table_remark(tensors: list[Tensor]) -> list[str]:
+def hash_table_assumed(tensors: list[StoredTensor]) -> list[Finding]:
     tables = [each.name for each in tensors if _HASH_TABLE.search(each.name)]
-    return remark("Hash tables are taken at the size they had when saved", tables)
+    return finding_about("hash_tables_as_saved", tables)
 
 
-def _open(index: Path) -> tuple[Any, dict[str, Tensor], bool]:
+def _open(index: Path) -> tuple[Any, dict[str, StoredTensor], bool]:
     """TensorFlow's reader, the index's entries, and whether every data file is there."""
     prefix = index.with_suffix("")
     reader = import_library("tensorflow").compat.v1.train.NewCheckpointReader(str(prefix))
     shapes, dtypes = reader.get_variable_to_shape_map(), reader.get_variable_to_dtype_map()
     entries = {
-        key: Tensor(key, tuple(shapes[key]), stored_dtype(dtypes[key].name, key))
+        key: StoredTensor(key, tuple(shapes[key]), stored_dtype(dtypes[key].name, key))
         for key in sorted(shapes, key=natural_order)
         if dtypes[key].name not in OPAQUE_DTYPES and key != _OBJECT_GRAPH
     }
     return reader, entries, _has_whole_data(prefix, entries)
 
 
-def _has_whole_data(prefix: Path, entries: Mapping[str, Tensor]) -> bool:
+def _has_whole_data(prefix: Path, entries: Mapping[str, StoredTensor]) -> bool:
     pattern = f"{glob.escape(prefix.name)}.data-*-of-{'[0-9]' * 5}"
     files = sorted(prefix.parent.glob(pattern))
     if not files or len(files) < int(files[0].name.rpartition("-")[2]):
@@ -103,14 +104,14 @@ def _variable_names(reader: Any) -> dict[str, str]:
 
 
 def _object_based(
-    entries: Mapping[str, Tensor], names: Mapping[str, str]
-) -> tuple[list[Tensor], list[str]]:
+    entries: Mapping[str, StoredTensor], names: Mapping[str, str]
+) -> tuple[list[StoredTensor], list[Finding]]:
     variables = {
         key.removesuffix(_VALUE_SUFFIX): replace(tensor, name=names.get(key, ""))
         for key, tensor in entries.items()
         if key.endswith(_VALUE_SUFFIX)
     }
-    tensors, remarks = classify_objects(variables)
+    tensors, assumed = classify_objects(variables)
     others = [
         tensor
         for key, tensor in entries.items()
@@ -118,11 +119,11 @@ def _object_based(
     ]
     # Strings are configs and iterators' positions. Numbers are some custom object's weights.
     weights = [each for each in others if each.dtype != "string"]
-    remarks += remark("Left out as not weights", [e.name for e in others if e.dtype == "string"])
-    return [*tensors, *_hash_tables(entries), *weights], remarks
+    assumed += finding_about("not_weights", [e.name for e in others if e.dtype == "string"])
+    return [*tensors, *_hash_tables(entries), *weights], assumed
 
 
-def _hash_tables(entries: Mapping[str, Tensor]) -> list[Tensor]:
+def _hash_tables(entries: Mapping[str, StoredTensor]) -> list[StoredTensor]:
     return [
         replace(tensor, name=key.replace(_ATTRIBUTE_MARK, "/"))
         for key, tensor in entries.items()

@@ -3,23 +3,56 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from simulator.finding import Finding
 from simulator.parsing.errors import InputError
-from simulator.readers.inventory import Contents, Tensor, remark
-from simulator.readers.libraries import import_library, silenced
+from simulator.parsing.files import read_text
+from simulator.parsing.limits import check_limit
+from simulator.parsing.shapes import Shape
+from simulator.readers.inventory import Contents, StoredTensor, finding_about, warning_about
+from simulator.readers.libraries import MAX_PROTO_BYTES, import_library, silenced, stored_dtype
 from simulator.readers.slots import MOVING_AVERAGE, as_slot, mark_by_name
-from simulator.readers.tf_nodes import VARIABLE_OPS, Nodes, node_name
-from simulator.readers.tf_protos import dtype_of, open_shape_warning, parse_proto, shape_of
-from simulator.readers.tf_shards import Slice, mark_shards, saver_slices
 
+_VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
+_FORWARDING_OPS = ("Identity", "ReadVariableOp", "Switch", "RefSwitch", "Enter", "RefEnter")
+_MOST_HOPS = 100
 _UPDATE_OP = re.compile(r"(?:Resource)?(?:Sparse)?Apply\w+")
 _SPARSE_UPDATE_OPS = ("ScatterSub", "ResourceScatterAdd", "ResourceScatterSub")
 _HASH_TABLE_OP = re.compile(r"Mutable\w*HashTable|KvVarHandleOp|TFRA>\w*HashTable")
 _META_GRAPH_TEXT = re.compile(rb"^(?:meta_info_def|graph_def)\b", re.MULTILINE)
+_PART = re.compile(r"(?P<whole>.+)/part_(?P<index>[0-9]+)")
+OPAQUE_DTYPES = ("variant", "resource")
+_MAX_TEXT_PROTO_BYTES = 512 << 20
+
+
+def _node_name(tensor: str) -> str:
+    return tensor.partition(":")[0]
+
+
+class _GraphNodes:
+    def __init__(self, graph: Any) -> None:
+        self._by_name = {node.name: node for node in graph.node}
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._by_name.values())
+
+    def variable_behind(self, tensor: str) -> str | None:
+        for _ in range(_MOST_HOPS):
+            node = self._by_name.get(_node_name(tensor))
+            if node is None or node.op not in _FORWARDING_OPS:
+                return node.name if node is not None and node.op in _VARIABLE_OPS else None
+            tensor = node.input[0]
+        return None
+
+    def strings(self, constant: str) -> list[str]:
+        node = self._by_name[_node_name(constant)]
+        return [each.decode() for each in node.attr["value"].tensor.string_val]
 
 
 def read_graph(path: Path) -> Contents:
@@ -39,7 +72,7 @@ def _is_meta_graph(path: Path) -> bool:
 def graph_contents(graph: Any, collections: Mapping[str, Any]) -> Contents:
     if not graph.node:
         raise InputError("holds no graph. It may be cut short, or of another format.")
-    nodes = Nodes(graph)
+    nodes = _GraphNodes(graph)
     shared, local = (
         _collection(collections, "variables"),
         _collection(collections, "local_variables"),
@@ -54,11 +87,17 @@ def graph_contents(graph: Any, collections: Mapping[str, Any]) -> Contents:
     if shared:
         trained = _collection(collections, "trainable_variables")
         tensors = [replace(each, trainable=each.name in trained) for each in tensors]
-    tensors, training_remarks = _mark_training(mark_by_name(tensors), nodes)
-    tensors, shard_remarks = mark_shards(tensors, saver_slices(nodes) | _declared_slices(shared))
+    tensors, training_assumed = _mark_training(mark_by_name(tensors), nodes)
+    tensors, shard_assumed = _mark_shards(tensors, _saver_slices(nodes) | _declared_slices(shared))
     tables = [each.name for each in graph.node if _HASH_TABLE_OP.match(each.op)]
-    remarks = [*remark("Local variables are left out", left_out), *training_remarks, *shard_remarks]
-    return Contents("GraphDef", tensors, True, remarks, open_shape_warning([*unsized, *tables]))
+    assumed = [
+        *finding_about("local_variables_left_out", left_out),
+        *training_assumed,
+        *shard_assumed,
+    ]
+    return Contents(
+        "GraphDef", tensors, True, assumed, warning_about("unknown_size", [*unsized, *tables])
+    )
 
 
 def _collection(collections: Mapping[str, Any], key: str) -> dict[str, Any]:
@@ -67,22 +106,22 @@ def _collection(collections: Mapping[str, Any], key: str) -> dict[str, Any]:
         return {}
     parse = import_library("tensorflow.core.framework.variable_pb2").VariableDef.FromString
     definitions = map(parse, collections[key].bytes_list.value)
-    return {node_name(each.variable_name): each for each in definitions}
+    return {_node_name(each.variable_name): each for each in definitions}
 
 
-def _declared_slices(definitions: Mapping[str, Any]) -> dict[str, Slice]:
+def _declared_slices(definitions: Mapping[str, Any]) -> dict[str, _Slice]:
     return {
-        name: Slice(each.save_slice_info_def.full_name, tuple(each.save_slice_info_def.var_offset))
+        name: _Slice(each.save_slice_info_def.full_name, tuple(each.save_slice_info_def.var_offset))
         for name, each in definitions.items()
         if each.save_slice_info_def.full_name
     }
 
 
-def _variables(graph: Any, left_out: set[str]) -> tuple[list[Tensor], list[str]]:
+def _variables(graph: Any, left_out: set[str]) -> tuple[list[StoredTensor], list[str]]:
     """The variables in the graph's order, and the names of those with no fixed size."""
     tensors, unsized = [], []
     for node in graph.node:
-        if node.op not in VARIABLE_OPS or node.name in left_out:
+        if node.op not in _VARIABLE_OPS or node.name in left_out:
             continue
         shape = shape_of(node.attr["shape"].shape)
         if shape is None:
@@ -90,11 +129,13 @@ def _variables(graph: Any, left_out: set[str]) -> tuple[list[Tensor], list[str]]
         elif dtype := dtype_of(node.attr["dtype"].type, node.name):
             groups = tuple(sorted(each.decode() for each in node.attr["_class"].list.s))
             device = node.device or None
-            tensors.append(Tensor(node.name, shape, dtype, device=device, groups=groups))
+            tensors.append(StoredTensor(node.name, shape, dtype, device=device, groups=groups))
     return tensors, unsized
 
 
-def _mark_training(tensors: list[Tensor], nodes: Nodes) -> tuple[list[Tensor], list[str]]:
+def _mark_training(
+    tensors: list[StoredTensor], nodes: _GraphNodes
+) -> tuple[list[StoredTensor], list[Finding]]:
     """What the optimizer's ops show: the variables that they update, and with which slots."""
     updates = [node for node in nodes if _UPDATE_OP.fullmatch(node.op)]
     if not updates:
@@ -102,7 +143,7 @@ def _mark_training(tensors: list[Tensor], nodes: Nodes) -> tuple[list[Tensor], l
     owners = {
         slot: nodes.variable_behind(node.input[0])
         for node in updates
-        for slot in map(node_name, node.input[1:])
+        for slot in map(_node_name, node.input[1:])
     }
     shapes: dict[str | None, object] = {each.name: each.shape for each in tensors}
     marked = [
@@ -120,4 +161,96 @@ def _mark_training(tensors: list[Tensor], nodes: Nodes) -> tuple[list[Tensor], l
     return [
         replace(each, trainable=each.name in trained) if each.trainable is None else each
         for each in marked
-    ], remark("Taken as not trainable, since no optimizer in the graph updates them", frozen)
+    ], finding_about("never_updated", frozen)
+
+
+class _Slice(NamedTuple):
+    whole: str
+    offset: Shape
+
+
+def _saver_slices(nodes: _GraphNodes) -> dict[str, _Slice]:
+    """A Saver's ops describe each shard like `13 4 5,4:0,4`: the whole shape, then its extents."""
+    slices = {}
+    for save in (node for node in nodes if node.op == "SaveV2"):
+        keys, specs = nodes.strings(save.input[1]), nodes.strings(save.input[2])
+        for key, spec, source in zip(keys, specs, save.input[3:], strict=False):
+            if spec and (name := nodes.variable_behind(source)):
+                extents = spec.rpartition(" ")[2].split(":")
+                offset = tuple(0 if each == "-" else int(each.split(",")[0]) for each in extents)
+                part = _PART.fullmatch(name)
+                slices[name] = _Slice(part["whole"] if part else key, offset)
+    return slices
+
+
+def _mark_shards(
+    tensors: Sequence[StoredTensor], known: Mapping[str, _Slice]
+) -> tuple[list[StoredTensor], list[Finding]]:
+    """Shards by what the graph declares, or else by their `/part_N` names."""
+    slices, guessed = dict(known), []
+    for whole, parts in _parts_by_name(tensors, known).items():
+        axes = _axes_that_differ(parts)
+        if axes is not None and len(axes) <= 1:
+            slices |= _laid_along(whole, parts, axes[0] if axes else 0)
+            guessed += [whole] if not axes and len(parts) > 1 and len(parts[0].shape) > 1 else []
+    marked = [_with_slice(each, slices) for each in tensors]
+    return marked, finding_about("shard_axis_unknown", guessed)
+
+
+def _with_slice(tensor: StoredTensor, slices: Mapping[str, _Slice]) -> StoredTensor:
+    if tensor.role == "slot" and tensor.of and tensor.of in slices:
+        return replace(tensor, offset=slices[tensor.of].offset)
+    if tensor.role == "variable" and (found := slices.get(tensor.name)):
+        return replace(tensor, role="shard", of=found.whole, offset=found.offset)
+    return tensor
+
+
+def _parts_by_name(
+    tensors: Sequence[StoredTensor], known: Mapping[str, _Slice]
+) -> dict[str, list[StoredTensor]]:
+    parts: dict[str, dict[int, StoredTensor]] = defaultdict(dict)
+    for tensor in tensors:
+        if tensor.name not in known and (match := _PART.fullmatch(tensor.name)):
+            parts[match["whole"]][int(match["index"])] = tensor
+    return {
+        whole: [found[index] for index in range(len(found))]
+        for whole, found in parts.items()
+        if max(found) + 1 == len(found)
+    }
+
+
+def _axes_that_differ(parts: Sequence[StoredTensor]) -> list[int] | None:
+    """None if the parts could not be pieces of one tensor."""
+    if not parts[0].shape or len({(len(each.shape), each.dtype) for each in parts}) > 1:
+        return None
+    sizes_by_axis = zip(*(each.shape for each in parts), strict=True)
+    return [axis for axis, sizes in enumerate(sizes_by_axis) if len(set(sizes)) > 1]
+
+
+def _laid_along(whole: str, parts: Sequence[StoredTensor], axis: int) -> dict[str, _Slice]:
+    starts = accumulate((each.shape[axis] for each in parts), initial=0)
+    return {
+        part.name: _Slice(whole, tuple(start * (each == axis) for each in range(len(part.shape))))
+        for part, start in zip(parts, starts, strict=False)
+    }
+
+
+def parse_proto(path: Path, message_type: Any) -> Any:
+    if path.suffix.lower() == ".pbtxt":
+        text = read_text(path, _MAX_TEXT_PROTO_BYTES)
+        parse = import_library("google.protobuf.text_format").Parse
+        return parse(text, message_type(), allow_unknown_field=True)
+    check_limit(path.stat().st_size, MAX_PROTO_BYTES, "bytes")
+    return message_type.FromString(path.read_bytes())
+
+
+def shape_of(proto: Any) -> Shape | None:
+    """None if the size is left open until the program runs."""
+    shape = tuple(each.size for each in proto.dim)
+    return None if proto.unknown_rank or any(size < 0 for size in shape) else shape
+
+
+def dtype_of(number: int, tensor: str) -> str | None:
+    """None for handles, which hold no weights."""
+    name = import_library("tensorflow").as_dtype(number).base_dtype.name
+    return None if name in OPAQUE_DTYPES else stored_dtype(name, tensor)

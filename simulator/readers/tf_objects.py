@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from simulator.readers.inventory import Tensor, natural_order, remark, repeated
+from simulator.finding import Finding
+from simulator.readers.inventory import StoredTensor, finding_about, natural_order, repeated
 from simulator.readers.slots import (
     as_slot,
     as_unowned_state,
@@ -24,8 +25,10 @@ _RANDOM_STATE = re.compile(r"seed_generator_state(?:_\d+)?$")
 _TRAINED = re.compile(r"(?:^|/)_trainable_variables/\d+$")
 
 
-def classify_objects(by_path: Mapping[str, Tensor]) -> tuple[list[Tensor], list[str]]:
-    """Each tensor with its role, and a remark on what was left out."""
+def classify_objects(
+    by_path: Mapping[str, StoredTensor],
+) -> tuple[list[StoredTensor], list[Finding]]:
+    """Each tensor with its role, and what was left out."""
     left_out = [
         path
         for path, tensor in by_path.items()
@@ -39,10 +42,10 @@ def classify_objects(by_path: Mapping[str, Tensor]) -> tuple[list[Tensor], list[
     by_name = {each.name: each for each in own}
     by_flat_name = {each.name.replace("/", "_"): each for each in own}
     slots = [_state(path, kept, by_name, by_flat_name) for path in paths if path in state]
-    return [*own, *slots], remark("Bookkeeping is left out", left_out)
+    return [*own, *slots], finding_about("bookkeeping_left_out", left_out)
 
 
-def _with_distinct_names(by_path: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def _with_distinct_names(by_path: Mapping[str, StoredTensor]) -> dict[str, StoredTensor]:
     """Eager variables need no name, and many are just `Variable`. Their paths tell them apart."""
     vague = {"", "Variable", "ShardedVariable", *repeated(each.name for each in by_path.values())}
     return {
@@ -51,7 +54,7 @@ def _with_distinct_names(by_path: Mapping[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-def _optimizer_paths(by_path: Mapping[str, Tensor]) -> tuple[str, ...]:
+def _optimizer_paths(by_path: Mapping[str, StoredTensor]) -> tuple[str, ...]:
     """Objects that own slots or an optimizer's step counter, as prefixes of paths."""
     found = set()
     for path in by_path:
@@ -69,16 +72,16 @@ def _is_state(path: str, optimizers: tuple[str, ...]) -> bool:
     return SLOT_MARK in path or (path.startswith(optimizers) and not _TRAINED.search(path))
 
 
-def _own(path: str, tensor: Tensor, optimizers: tuple[str, ...]) -> Tensor:
+def _own(path: str, tensor: StoredTensor, optimizers: tuple[str, ...]) -> StoredTensor:
     return replace(tensor, trainable=True) if path.startswith(optimizers) else tensor
 
 
 def _state(
     path: str,
-    by_path: Mapping[str, Tensor],
-    by_name: Mapping[str, Tensor],
-    by_flat_name: Mapping[str, Tensor],
-) -> Tensor:
+    by_path: Mapping[str, StoredTensor],
+    by_name: Mapping[str, StoredTensor],
+    by_flat_name: Mapping[str, StoredTensor],
+) -> StoredTensor:
     tensor = by_path[path]
     if SLOT_MARK in path:
         owner = by_path.get(path.partition(SLOT_MARK)[0])
@@ -92,7 +95,7 @@ def _state(
     return as_slot(tensor, owner.name) if owner else as_unowned_state(tensor)
 
 
-def _keras3_slot_owner(name: str, by_flat_name: Mapping[str, Tensor]) -> Tensor | None:
+def _keras3_slot_owner(name: str, by_flat_name: Mapping[str, StoredTensor]) -> StoredTensor | None:
     """Keras 3 calls a slot of `dense/kernel` something like `dense_kernel_momentum`."""
     while name and name not in by_flat_name:
         name = name.rpartition("_")[0]

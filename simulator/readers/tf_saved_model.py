@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from simulator.parsing.errors import InputError
-from simulator.readers.inventory import Contents, Tensor
+from simulator.readers.inventory import Contents, StoredTensor, warning_about
 from simulator.readers.libraries import import_library, silenced
-from simulator.readers.tf_checkpoint import hash_table_remark, read_hash_tables
-from simulator.readers.tf_graph import graph_contents
+from simulator.readers.tf_checkpoint import hash_table_assumed, read_hash_tables
+from simulator.readers.tf_graph import dtype_of, graph_contents, parse_proto, shape_of
 from simulator.readers.tf_objects import SLOT_MARK, classify_objects
-from simulator.readers.tf_protos import dtype_of, open_shape_warning, parse_proto, shape_of
 
 
 def read_saved_model(path: Path) -> Contents:
@@ -34,7 +33,7 @@ def read_saved_model(path: Path) -> Contents:
         contents,
         format="SavedModel",
         tensors=[*contents.tensors, *tables],
-        assumptions=[*contents.assumptions, *hash_table_remark(tables)],
+        assumed=[*contents.assumed, *hash_table_assumed(tables)],
     )
 
 
@@ -49,9 +48,9 @@ def _from_objects(nodes: Any) -> Contents:
             unsized.append(saved.name)
         elif dtype := dtype_of(saved.dtype, saved.name):
             device = saved.device or None
-            by_path[path] = Tensor(saved.name, shape, dtype, saved.trainable, device=device)
-    tensors, remarks = classify_objects(by_path)
-    return Contents("SavedModel", tensors, False, remarks, open_shape_warning(unsized))
+            by_path[path] = StoredTensor(saved.name, shape, dtype, saved.trainable, device=device)
+    tensors, assumed = classify_objects(by_path)
+    return Contents("SavedModel", tensors, False, assumed, warning_about("unknown_size", unsized))
 
 
 def _paths(nodes: Any) -> dict[int, str]:

@@ -22,6 +22,7 @@ def test_rows_are_those_of_place_with_trainability(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_graph_is_shown_with_its_devices_and_without_tensorflows_logs():
     done = placesim("inspect", sample_path("meta_graph"))
     assert done.stderr == ""

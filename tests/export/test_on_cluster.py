@@ -9,6 +9,7 @@ from tests.support.data import ROOT
 from tests.support.offline import needs_namespace, offline
 
 
+@pytest.mark.slow
 @needs_namespace
 @pytest.mark.parametrize("api", ["graph", "strategy"])
 def test_an_exported_module_on_a_real_cluster(api):

@@ -37,6 +37,7 @@ def without_constants(source):
     return ast.dump(tree)
 
 
+@pytest.mark.slow
 @given(st.text(min_size=1).map(lambda text: f"a{text}z"))
 @example('a"""\nraise SystemExit\n"""z')
 @example("a'), print('z")
@@ -58,6 +59,7 @@ def test_it_imports_only_tensorflow_and_the_standard_library():
     assert {name.split(".")[0] for name in imported} - sys.stdlib_module_names == {"tensorflow"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["w", "a.b/c-d_1", ".w", "1", "a//b", "a>b", "a>", "a b", "é", "_w", "-w", "a:b", "a\\b", "a'"],

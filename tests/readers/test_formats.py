@@ -21,7 +21,12 @@ TABLE = "name,shape\nw,2x3\n"
         ({"model.zip": "PK"}, "model.zip", "not named like any known model"),
         ({"m.onnx": "version https://git-lfs.github.com/spec/v1"}, "m.onnx", "git lfs pull"),
         ({"m.index.json": '{"weight_map": {"w": "a.bin"}}'}, "", "'a.bin', which is not beside"),
-        ({"checkpoint": 'model_checkpoint_path: "/old/ckpt-7"'}, "", "names 'ckpt-7'"),
+        pytest.param(
+            {"checkpoint": 'model_checkpoint_path: "/old/ckpt-7"'},
+            "",
+            "names 'ckpt-7'",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_path_without_one_readable_model_is_refused(files, name, cause, tmp_path):
@@ -37,6 +42,7 @@ def test_a_trainers_other_files_do_not_hide_the_model(tmp_path):
     assert len(read_model(folder).variables) == 10
 
 
+@pytest.mark.slow
 def test_a_moved_checkpoint_folder_is_read_where_it_now_is(tmp_path):
     folder = shutil.copytree(FILES / "tf1_checkpoint", tmp_path / "run")
     (folder / "checkpoint").write_text('model_checkpoint_path: "/old/place/model.ckpt-100"')

@@ -11,7 +11,7 @@ import tf_keras
 from simulator.readers.models import read_model
 from tests.readers.support import listing, refusal, sample_path, slot_owners
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
 
 def build(library):

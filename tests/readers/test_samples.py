@@ -9,6 +9,7 @@ from simulator.readers.models import read_model
 from strategies.partitioners import Fixed
 from tests.readers.support import FILES, expected, refusal, said, sample_path
 
+pytestmark = pytest.mark.slow
 SAMPLES = sorted(each.name for each in FILES.iterdir() if each.name != "tf_config")
 
 

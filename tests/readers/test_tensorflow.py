@@ -8,6 +8,7 @@ from simulator.readers.models import read_model
 from strategies.partitioners import Fixed
 from tests.readers.support import listing, refusal, said, slot_owners
 
+pytestmark = pytest.mark.slow
 v1 = tf.compat.v1
 MODEL = [("table", (8, 6), True), ("w", (3,), True), ("frozen", (3,), False)]
 

@@ -12,6 +12,8 @@ from torch import nn
 from simulator.readers.models import read_model
 from tests.readers.support import listing, refusal, said, slot_owners
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def model():

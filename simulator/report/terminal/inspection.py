@@ -16,7 +16,7 @@ from simulator.cluster.jobs import OWN_HOST
 from simulator.parsing.shapes import format_shape
 from simulator.parsing.units import format_bytes, format_count
 from simulator.readers.inspection import ClusterInspection, Inspection, ModelInspection
-from simulator.readers.inventory import Tensor
+from simulator.readers.inventory import StoredTensor
 from simulator.report.terminal import pieces
 
 _MOST_ROWS = 40
@@ -64,12 +64,12 @@ def _model(inspection: ModelInspection, every_row: bool) -> list[RenderableType]
     ]
 
 
-def _largest(tensors: Sequence[Tensor]) -> list[Tensor]:
+def _largest(tensors: Sequence[StoredTensor]) -> list[StoredTensor]:
     positions = heapq.nlargest(_LARGEST_ROWS, range(len(tensors)), key=lambda i: tensors[i].bytes)
     return [tensors[position] for position in sorted(positions)]
 
 
-def _tensor_row(tensor: Tensor, slots: int) -> dict[str, str]:
+def _tensor_row(tensor: StoredTensor, slots: int) -> dict[str, str]:
     leaders = [group.removeprefix("loc:@") for group in tensor.groups]
     notes = [] if tensor.trainable else ["not trained"]
     notes += [f"with {name}" for name in leaders if name != tensor.name]

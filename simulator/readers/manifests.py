@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 from simulator.cluster.device import DeviceSpec
 from simulator.cluster.hardware import Hardware
 from simulator.cluster.jobs import KNOWN_JOBS, job_name, parse_jobs
+from simulator.finding import Finding
 from simulator.parsing.errors import InputError, Location, Problem, closest, did_you_mean, quoted
 from simulator.parsing.located import LocatedDict, location_of
 from simulator.parsing.numbers import parse_count, parse_number
 from simulator.parsing.units import parse_bytes
-from simulator.readers.cluster_file import ClusterFile
-from simulator.readers.inventory import remark, some
+from simulator.readers.inventory import ClusterFile, finding_about, some
 
 _Value = TypeVar("_Value")
 _TRAINING_CONTAINER = "tensorflow"
@@ -32,20 +32,20 @@ def read_manifests(documents: Sequence[Any], file: str) -> ClusterFile:
     if problems:
         raise InputError(problems)
     others = [str(_at(each, "kind")) for each in manifests if not _is_tfjob(each)]
-    assumptions = (
-        "A TFJob does not say which pods share a node, so each task has a host of its own.",
-        *remark("Manifests of other kinds are skipped", others),
-        *remark(
-            "With no `replicas`, a job has 1 task",
+    assumed = (
+        Finding("pods_on_own_hosts", {"kind": "TFJob"}),
+        *finding_about("other_manifests_skipped", others),
+        *finding_about(
+            "no_replicas",
             [job_name(role) for role in specs if _at(specs[role], "replicas") is None],
         ),
-        *remark(
-            "Memory is unknown for a job with no memory limit (a request is not a limit)",
+        *finding_about(
+            "no_memory_limit",
             [str(pattern.job) for pattern, limits in hardware if limits.memory_bytes is None],
         ),
     )
     known = tuple(rule for rule in hardware if rule[1] != Hardware())
-    return ClusterFile("TFJob", parse_jobs(counts), known, assumptions)
+    return ClusterFile("TFJob", parse_jobs(counts), known, assumed)
 
 
 def _at(value: Any, *keys: str) -> Any:
@@ -91,8 +91,8 @@ def _role_problems(specs: LocatedDict, role: str) -> list[Problem]:
     """The slips that would otherwise change a count without a word."""
     spec, location = specs[role], location_of(specs, role)
     if job_name(role) not in KNOWN_JOBS:
-        mend = did_you_mean(role, ("PS", "Worker", "Chief", "Master", "Evaluator"))
-        return [Problem(f"{quoted(role)} is not a TFJob replica type. {mend}", location)]
+        fix = did_you_mean(role, ("PS", "Worker", "Chief", "Master", "Evaluator"))
+        return [Problem(f"{quoted(role)} is not a TFJob replica type. {fix}", location)]
     if not isinstance(spec, dict):
         return [Problem(f"{role} needs a mapping, with `replicas` and `template`.", location)]
     return [
