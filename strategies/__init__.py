@@ -1,7 +1,7 @@
 """Who gets which ps, and how to split. Needs neither the simulator, Ray nor TensorFlow."""
 
 from strategies.contrib import GreedyLoadBalancingStrategy, RandomStrategy, byte_size_load_fn
-from strategies.heuristics import greedy, random, rendezvous, round_robin
+from strategies.heuristics import greedy, random, rendezvous, round_robin, split_large
 from strategies.interface import Planner, PlanRequest, Server, Strategy, Variable
 from strategies.planner.plan import balanced
 
@@ -10,6 +10,7 @@ BUILT_IN: dict[str, Strategy] = {
     "random": random,
     "greedy": greedy,
     "rendezvous": rendezvous,
+    "split_large": split_large,
     "balanced": balanced,
 }
 
@@ -28,4 +29,5 @@ __all__ = [
     "random",
     "rendezvous",
     "round_robin",
+    "split_large",
 ]

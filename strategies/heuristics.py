@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import heapq
+import math
 import struct
 from collections.abc import Sequence
 
-from strategies.interface import Server, Variable
+from strategies.interface import Planner, PlanRequest, Server, Variable
 
+_LARGE_ELEMENTS = 1_000_000  # MXNet's MXNET_KVSTORE_BIGARRAY_BOUND
 # One digest scores this many tasks, which is far quicker than a digest for each.
 _BLOCK = 32
 _SCORES = struct.Struct(f"<{_BLOCK}I")
@@ -56,6 +58,20 @@ def rendezvous(
         return ranked.index(max(ranked))
 
     return [winner(variable.group) for variable in variables]
+
+
+@Planner
+def split_large(request: PlanRequest) -> list[list[int]]:
+    """MXNet's rule: a large variable gets a shard on every ps, and the others are hashed."""
+    num_servers, plan = len(request.servers), []
+    for index, variable in enumerate(request.variables):
+        allowed = request.shard_counts.get(index, (1,))
+        wanted = num_servers if math.prod(variable.shape) >= _LARGE_ELEMENTS else 1
+        # gRPC can need more shards than that, and a short axis can allow only fewer.
+        count = min(math.ceil(allowed[0] / wanted) * wanted, allowed[-1])
+        first = task_by_hash(variable.name, 0, num_servers) if count < num_servers else 0
+        plan.append([(first + shard) % num_servers for shard in range(count)])
+    return plan
 
 
 def task_by_hash(name: str, seed: int, num_tasks: int) -> int:
