@@ -1,7 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
 
 import simulator
+import strategies
 from simulator import InputError
 from tests.support.scenarios import devices, placed, ps, scenario, var
 
@@ -83,3 +86,58 @@ def test_a_broken_file_is_explained(tmp_path, source, function, cause):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(InputError, match=cause):
         placed(MODEL, f"{tmp_path}/mine.py:{function}")
+
+
+PLANNER = """\
+import strategies
+
+@strategies.Planner
+def halves(request):
+    return [[1, 0] if 2 in request.shard_counts.get(index, ()) else 0
+            for index in range(len(request.variables))]
+"""
+
+
+def test_a_planner_in_a_file_splits(tmp_path):
+    (tmp_path / "mine.py").write_text(PLANNER)
+    placement = placed([var("w", 5), var("scalar")], f"{tmp_path}/mine.py:halves")
+    assert devices(placement) == {"w/part_0": ps(1), "w/part_1": ps(0), "scalar": ps(0)}
+    assert (placement.strategy, placement.partitioner) == ("halves", "auto")
+    assert pickle.loads(pickle.dumps(placement)).holders == placement.holders
+
+
+def test_a_planner_sees_what_each_shard_would_take():
+    def spy(request):
+        seen.extend(request.shards(0, 2))
+        return [0]
+
+    seen = []
+    placed([var("w", 5)], strategies.Planner(spy), workers=3)
+    assert [(v.name, v.bytes, v.traffic_bytes) for v in seen] == [
+        ("w/part_0", 12, 72),
+        ("w/part_1", 8, 48),
+    ]
+
+
+def test_a_plain_function_can_stay_near_an_old_plan():
+    def stay(variables, servers):
+        return [len(servers) - 1 if v.previous is None else v.previous for v in variables]
+
+    old = placed(MODEL, lambda variables, servers: [1, 0])
+    new = simulator.place(scenario([var("new", 1), *MODEL], ps=3), stay, old)
+    assert devices(new) == {"new": ps(2), "a": ps(1), "bb": ps(0)}
+
+
+@pytest.mark.parametrize(
+    "answer, partitioner, cause",
+    [
+        ([[0, 1, 0], 0], "auto", "split 'a' into 3 shards, but it may have 1 to 2"),
+        ([[], 0], "auto", "split 'a' into 0 shards"),
+        ([[0, 1], 0], "none", "must stay whole"),
+        ([[0, 2], 0], "auto", "sent 'a' to 2"),
+    ],
+)
+def test_a_wrong_split_is_explained(answer, partitioner, cause):
+    planner = strategies.Planner(lambda request: answer)
+    with pytest.raises(InputError, match=cause):
+        placed(MODEL, planner, placement={"partitioner": partitioner})
