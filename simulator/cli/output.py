@@ -3,65 +3,115 @@
 from __future__ import annotations
 
 import json
+import shlex
 import sys
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console, RenderableType
+from rich.console import Console
 
 from simulator.cli.streams import ExitStatus
+from simulator.config.dump import to_yaml
 from simulator.config.load import load_file
 from simulator.config.scenario import Scenario
+from simulator.engines.result import Result
+from simulator.parsing.errors import InputError, Problem
 from simulator.parsing.files import check_output, claim_output, write_text
-from simulator.parsing.notice import Notice
+from simulator.placement.placement import Placement
+from simulator.report.terminal import draw
 from simulator.report.text import printable, warning_lines
+from simulator.report.view import View, Worded
+
+# The page's config has the settings in it, and the outputs do not change the answer.
+_FLAGS_NOT_REPEATED = ("--set", "--html", "--csv", "--trace", "--save")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Output:
+    """Make it before any file is read: it refuses a path that would cost a run, or an input."""
+
     as_json: bool = False
     html: Path | None = None
     csv: Path | None = None
     trace: Path | None = None
     plan: Path | None = None
-    """Which the command writes itself."""
+    """The file that the command writes itself."""
+    _loaded: tuple[Path, Scenario] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         for path in filter(None, (self.html, self.csv, self.trace, self.plan)):
             claim_output(path)
 
     def load(self, config: Path, settings: Iterable[str] | None) -> Scenario:
-        return load_file(config, settings or ())
+        """The scenario, which is kept for the page's config."""
+        scenario = load_file(config, settings or ())
+        self._loaded = config, scenario
+        return scenario
 
-    def show(
-        self, answer: Any, render: Callable[[Any], RenderableType], *, fits: bool = True
-    ) -> None:
+    def show(self, answer: Any, view_of: Callable[[Any], View | str], *, fits: bool = True) -> None:
         """`answer` has `to_dict()` and `warnings`. If it does not fit, exits with that status."""
         if self.as_json:
             print(json.dumps(answer.to_dict(), allow_nan=False))
+        elif isinstance(view := view_of(answer), str):
+            print(view)
         else:
-            Console(markup=False, emoji=False, highlight=False).print(render(answer))
-        sys.stdout.flush()
+            console = Console(markup=False, emoji=False, highlight=False)
+            console.print(draw(view, console.width) if isinstance(view, View) else view)
         show_warnings(answer.warnings)
-        self._write_files(answer)
+        if self.html or self.csv or self.trace:
+            self._write_files(answer)
         if not fits:
             sys.exit(ExitStatus.DOES_NOT_FIT)
 
     def _write_files(self, answer: Any) -> None:
-        if self.html:
-            from simulator.report.page import page
+        """One file that cannot be written does not cost the others."""
+        from simulator.report.records import variable_csv
+        from simulator.report.trace import trace_json
 
-            save(self.html, page(answer))
-        if self.csv:
-            from simulator.report.spreadsheet import variable_csv
+        problems: list[Problem] = []
+        files = (self.csv, variable_csv), (self.trace, trace_json), (self.html, self._page)
+        for path, text_of in files:
+            try:
+                if path:
+                    save(path, text_of(answer))
+            except InputError as error:
+                problems += error.problems
+        if problems:
+            raise InputError(problems)
 
-            save(self.csv, variable_csv(answer))
-        if self.trace:
-            from simulator.report.trace import chrome_trace
+    def _page(self, answer: Any) -> str:
+        from simulator.report.html import Reproduction, page  # Altair is slow to import
+        from simulator.report.records import placement_of
+        from simulator.studies.advice import advice
 
-            save(self.trace, json.dumps(chrome_trace(answer)))
+        config, scenario = self._loaded
+        arguments = _repeatable(sys.argv[1:], config)
+        is_taken = any("config.yaml" in argument for argument in arguments)
+        name = "reproduced.yaml" if is_taken else "config.yaml"
+        command = shlex.join(["placesim", arguments[0], name, *arguments[1:]])
+        change = advice(placement_of(answer)) if isinstance(answer, Placement | Result) else ""
+        return page(answer, Reproduction(command, name, to_yaml(scenario.to_dict())), change)
+
+
+def _repeatable(arguments: Sequence[str], config: Path) -> list[str]:
+    """What was typed, less the config, its settings and the outputs.
+
+    >>> typed = "place --from a.yaml ./a.yaml --set a=1 --json --html=p.html --strategy my.py:f"
+    >>> _repeatable(typed.split(), Path("a.yaml"))
+    ['place', '--from', 'a.yaml', '--strategy', 'my.py:f']
+    """
+    kept, rest = [arguments[0]], iter(arguments[1:])
+    dropped = *_FLAGS_NOT_REPEATED, "--json", "--"
+    for argument in rest:
+        if argument in _FLAGS_NOT_REPEATED:
+            next(rest)
+        elif argument == "--from":  # its value may be the config itself
+            kept += [argument, next(rest)]
+        elif Path(argument) != config and argument.partition("=")[0] not in dropped:
+            kept.append(argument)
+    return kept
 
 
 def save(path: Path, text: str) -> None:
@@ -70,6 +120,6 @@ def save(path: Path, text: str) -> None:
     print(f"Wrote {printable(str(path))}", file=sys.stderr)
 
 
-def show_warnings(warnings: Iterable[Notice]) -> None:
+def show_warnings(warnings: Iterable[Worded]) -> None:
     for line in warning_lines(warnings):
         print(f"warning: {line}", file=sys.stderr)

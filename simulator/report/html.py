@@ -1,28 +1,110 @@
-"""Filling the HTML templates. Everything is escaped, but the charts' own SVG."""
+"""A view drawn as HTML: for a notebook, or as one self-contained page.
+
+Everything is escaped, but the charts' own SVG.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from simulator.config.scenario import Scenario
+from simulator.engines.result import Result
+from simulator.parsing.shapes import format_shape
+from simulator.parsing.units import format_bytes
+from simulator.placement.placement import Placement
+from simulator.report.charts import figures_of
 from simulator.report.charts.style import to_svg
-from simulator.report.text import printable, warning_lines
+from simulator.report.records import Answer, Record, placement_of, variable_records
+from simulator.report.text import cluster_summary, printable, warning_lines
+from simulator.report.view import Bar, Line, View
+from simulator.report.views.placement import placement_view, scenario_view
+from simulator.report.views.result import result_view
+from simulator.report.views.studies import comparison_view, sizing_view
+from simulator.studies.comparison import Comparison
+from simulator.studies.sizing import Sizing
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("simulator.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters |= {
-    "svg": lambda chart: Markup(to_svg(chart)),
-    "printable": printable,
-    "warning_lines": warning_lines,
+_VIEWS: dict[type, Any] = {
+    Scenario: scenario_view,
+    Placement: placement_view,
+    Result: result_view,
+    Comparison: comparison_view,
+    Sizing: sizing_view,
 }
+_HEADINGS = ("name", "role", "shape", "dtype", "size", "traffic a step", "device")
+_CODE = re.compile(r"`([^`]+)`")
 
 
-def fill(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(**values)
+class Reproduction(NamedTuple):
+    """A command that gives an answer again, and the config that it reads."""
+
+    command: str
+    config_name: str
+    config: str
+
+
+def notebook_html(answer: object) -> str:
+    return _fill("notebook.html", answer)
+
+
+def page(answer: Answer, reproduction: Reproduction, advice: str = "") -> str:
+    """`advice` is what to change; it follows the headline."""
+    placement = placement_of(answer)
+    return _fill(
+        "page.html",
+        answer,
+        advice=advice,
+        placed=f"by {placement.strategy} on {cluster_summary(placement.scenario)}",
+        headings=_HEADINGS,
+        rows=[_cells(record) for record in variable_records(placement)],
+        reproduction=reproduction,
+    )
+
+
+def _cells(record: Record) -> list[list[object]]:
+    """Each is its text, then the number to sort by if it has one."""
+    return [
+        [printable(record["name"])],
+        [record["role"]],
+        [format_shape(record["shape"])],
+        [record["dtype"]],
+        [format_bytes(record["bytes"]), record["bytes"]],
+        [format_bytes(record["traffic_bytes"]), record["traffic_bytes"]],
+        [printable(record["device"])],
+    ]
+
+
+def _prose(text: str) -> Markup:
+    """A sentence, with what it has in backticks set as code.
+
+    >>> print(_prose("Add `a<b` & go"))
+    Add <code>a&lt;b</code> &amp; go
+    """
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(printable(text)))))
+
+
+def _fill(template: str, answer: object, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("simulator.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "svg": lambda chart: Markup(to_svg(chart)),
+        "printable": printable,
+        "prose": _prose,
+        "warning_lines": warning_lines,
+    }
+    environment.tests |= {
+        "line": lambda part: isinstance(part, Line),
+        "bar": lambda cell: isinstance(cell, Bar),
+    }
+    view: View = _VIEWS[type(answer)](answer)
+    return environment.get_template(template).render(
+        view=view, figures=figures_of(answer), **values
+    )

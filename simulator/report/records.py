@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import csv
+import io
+import re
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from simulator.config.scenario import Scenario
 from simulator.engines.result import Result
@@ -12,22 +15,34 @@ from simulator.studies.comparison import Comparison
 from simulator.studies.sizing import Sizing
 from simulator.studies.trial import Trial
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Record = dict[str, Any]
 Answer = Placement | Result | Comparison | Sizing
 
+# What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
+_NOT_TEXT = re.compile(r"[\s=+\-@]|(?:[\d.,:/\-\s%]+(?:e[+-]?\d+)?|true|false)$", re.IGNORECASE)
+
 
 def placement_of(answer: Answer) -> Placement:
-    """Whose variables are listed: for a study, the recommended row's."""
+    """Whose variables are listed: for a study, those of the row that its headline speaks of."""
     if isinstance(answer, Comparison | Sizing):
-        return (answer.recommended or answer.rows[0]).placement
+        return answer._shown.placement
     return answer.placement if isinstance(answer, Result) else answer
 
 
-def records_of(answer: object) -> list[Record]:
+def frame_of(answer: object) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(_records_of(answer))
+
+
+def _records_of(answer: object) -> list[Record]:
     """Variables for a scenario or placement, tasks for a result, and rows for a study."""
     match answer:
         case Scenario():
-            return declared_records(answer)
+            return _declared_records(answer)
         case Placement():
             return variable_records(answer)
         case Result():
@@ -39,7 +54,7 @@ def records_of(answer: object) -> list[Record]:
     raise TypeError(f"A {type(answer).__name__} has no table.")
 
 
-def declared_records(scenario: Scenario) -> list[Record]:
+def _declared_records(scenario: Scenario) -> list[Record]:
     return [
         {
             "name": variable.name,
@@ -78,3 +93,24 @@ def _trial(row: Trial, study: Comparison | Sizing) -> Record:
         "measured_step_s": row.measured and row.measured.timing.step_s,
         "recommended": row is study.recommended,
     }
+
+
+def variable_csv(answer: Answer) -> str:
+    records = variable_records(placement_of(answer))
+    text = io.StringIO()
+    # Quoted, so that a spreadsheet that splits at semicolons cannot start a cell inside a name.
+    writer = csv.DictWriter(text, list(records[0]), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+    for record in records:
+        texts = {key: _as_text(record[key] or "") for key in ("name", "of")}
+        lists = {key: "x".join(map(str, record[key])) for key in ("shape", "offset")}
+        writer.writerow(record | texts | lists | {"groups": " ".join(record["groups"])})
+    return text.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """
+    >>> [_as_text(name) for name in ("=1+1", "1e5", "3/4", "0.weight")]
+    ["'=1+1", "'1e5", "'3/4", '0.weight']
+    """
+    return f"'{cell}" if _NOT_TEXT.match(cell) else cell

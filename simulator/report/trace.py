@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -21,7 +22,7 @@ def in_lanes(spans: Iterable[Span]) -> Iterator[tuple[int, Span]]:
         yield lane, span
 
 
-def chrome_trace(result: Result) -> dict[str, Any]:
+def trace_json(result: Result) -> str:
     """A process for each task, and a thread for each of its lanes."""
     spans = defaultdict(list)
     for span in result.timeline:
@@ -30,7 +31,7 @@ def chrome_trace(result: Result) -> dict[str, Any]:
     for pid, task in enumerate(result.placement.scenario.cluster.tasks, 1):
         if task.device in spans:
             events += _task_events(pid, task.device, spans[task.device])
-    return {"traceEvents": events, "displayTimeUnit": "ms"}
+    return json.dumps({"traceEvents": events, "displayTimeUnit": "ms"})
 
 
 def _task_events(pid: int, device: str, spans: list[Span]) -> list[dict[str, Any]]:

@@ -2,14 +2,15 @@
 
 import csv
 import io
+import json
 from collections import defaultdict
 from itertools import pairwise
 
 import pytest
 
 import simulator
-from simulator.report.spreadsheet import variable_csv
-from simulator.report.trace import chrome_trace
+from simulator.report.records import variable_csv
+from simulator.report.trace import trace_json
 from tests.support.scenarios import fixed, placed, scenario, var
 
 LINKS = {"default": {"network": "1 Gbit/s"}}
@@ -29,7 +30,7 @@ def test_a_name_never_becomes_a_formula_or_a_number():
 def test_a_trace_has_each_task_and_no_overlap_in_a_thread(schedule):
     workload = {"compute": "50 ms", "schedule": schedule, "mode": "async", "steps": 3}
     result = simulator.predict(placed("mobilenet_v2", hardware=LINKS, workload=workload))
-    events = chrome_trace(result)["traceEvents"]
+    events = json.loads(trace_json(result))["traceEvents"]
     names = {each["args"]["name"] for each in events if each["name"] == "process_name"}
     assert names >= {"/job:worker/task:0", "/job:worker/task:1"}
     threads = defaultdict(list)

@@ -12,7 +12,7 @@ from simulator.cli.output import Output, save
 from simulator.config.load import load_file
 from simulator.placement.place import place
 from simulator.placement.saving import plan_text
-from simulator.report.terminal.placement import render
+from simulator.report.views.placement import placement_view
 
 _NewPlan = Annotated[
     Path | None,
@@ -47,4 +47,4 @@ def command(
     placement = place(scenario, strategy, place(load_file(old_plan)) if old_plan else None)
     if new_plan:
         save(new_plan, plan_text(placement))
-    output.show(placement, render, fits=placement.fits)
+    output.show(placement, placement_view, fits=placement.fits)

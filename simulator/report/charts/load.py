@@ -10,13 +10,13 @@ from typing import Any
 
 import altair as alt
 
+from simulator.advice.diagnosis import heat_of
 from simulator.parsing.units import format_bytes, format_count
 from simulator.placement.demand import Demands
 from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
 from simulator.placement.shards import Shard
 from simulator.report.charts import style
-from simulator.report.heat import heat_of
 from simulator.report.text import printable, shortened
 
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY)

@@ -1,1 +1,106 @@
-"""Reports for a terminal. Each `render` returns what Rich can print."""
+"""A view drawn in a terminal. A user's text reaches Rich only as `Text`, never as markup."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rich import table as rich_table
+from rich.cells import cell_len
+from rich.console import Group, JustifyMethod, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from simulator.report.text import printable
+from simulator.report.view import Bar, Line, Section, Table, TableRow, Tone, View
+
+_STYLES: dict[Tone, str] = {"plain": "", "strong": "bold", "faint": "dim", "alarm": "red"}
+_EIGHTHS = " ▏▎▍▌▋▊▉█"
+_ALL_BARS_WIDTH = 30
+_LEAST_BAR_WIDTH = 6
+
+
+def draw(view: View, width: int) -> RenderableType:
+    title = [Line(view.title, "strong"), Line(view.subtitle) if view.subtitle else None]
+    headline = [*(Line(sentence, "strong") for sentence in view.headline), view.evidence]
+    groups = [_section(each, width) for each in (title, *view.sections, headline) if any(each)]
+    if view.assumptions:
+        groups.append(_assumptions(view.assumptions))
+    return Group(*[each for group in groups for each in (group, Text())][:-1])
+
+
+def _section(section: Section, width: int) -> Group:
+    return Group(
+        *(
+            _table(part, width) if isinstance(part, Table) else _text(*part)
+            for part in section
+            if part
+        )
+    )
+
+
+def _text(text: str, tone: Tone = "plain") -> Text:
+    return Text(printable(text), _STYLES[tone])
+
+
+def _table(table: Table, width: int) -> RenderableType:
+    rows = [row for row in table.rows if not row.is_minor]
+    headings, bar_width = _layout(table, rows, width)
+    grid = rich_table.Table(
+        box=None, pad_edge=False, padding=(0, 1, 0, 0), show_header=bool(table.caption)
+    )
+    columns: list[list[Text]] = []
+    for heading in headings:
+        cells, is_text = [row.cells.get(heading) for row in rows], table.is_text(heading)
+        justify: JustifyMethod = "left" if is_text else "right"
+        grid.add_column(_text(heading), justify=justify, overflow="fold", no_wrap=not is_text)
+        columns.append([Text(_cell_text(cell)) for cell in cells])
+        if _has_bars(rows, heading):
+            grid.add_column(no_wrap=True)
+            columns.append([_bar(row, heading, bar_width) for row in rows])
+    for row, *texts in zip(rows, *columns, strict=False):
+        grid.add_row(*texts, style=_STYLES[row.tone])
+    hidden = len(table.rows) - len(rows)
+    notes = [f"{hidden:,} more"] * bool(hidden) + list(table.notes)
+    drawn = Group(grid, *(_text(note, "faint") for note in notes))
+    return drawn if table.caption else Padding(drawn, (0, 0, 0, 2), expand=False)
+
+
+def _layout(table: Table, rows: Sequence[TableRow], width: int) -> tuple[list[str], int]:
+    """The columns that there is room for, and the width of each bar."""
+    widths = {
+        heading: 1
+        + max(map(cell_len, [heading, *(_cell_text(r.cells.get(heading)) for r in rows)]))
+        for heading in table.headings
+    }
+    spare = list(table.spare_columns)
+    while True:
+        bars = sum(_has_bars(rows, heading) for heading in widths)
+        room = width - sum(widths.values()) - bars
+        if room >= bars * _LEAST_BAR_WIDTH or not spare:
+            return list(widths), max(min(room, _ALL_BARS_WIDTH) // max(bars, 1), 1)
+        widths.pop(spare.pop(), None)
+
+
+def _has_bars(rows: Sequence[TableRow], heading: str) -> bool:
+    return any(isinstance(row.cells.get(heading), Bar) for row in rows)
+
+
+def _cell_text(cell: str | Bar | None) -> str:
+    return printable(cell.text if isinstance(cell, Bar) else cell or "")
+
+
+def _bar(row: TableRow, heading: str, width: int) -> Text:
+    """Any share above zero shows."""
+    share = cell.share if isinstance(cell := row.cells.get(heading), Bar) else 0
+    eighths = max(round(min(share, 1) * width * 8), share > 0)
+    blocks = "█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()
+    return Text(blocks.ljust(width), "red" if row.tone == "alarm" else "blue")
+
+
+def _assumptions(assumptions: Sequence[str]) -> Group:
+    items = rich_table.Table.grid(padding=(0, 1, 0, 0))
+    items.add_column()
+    items.add_column(overflow="fold")
+    for assumption in assumptions:
+        items.add_row("-", _text(assumption), style="dim")
+    return Group(_text("Assumed:", "faint"), items)

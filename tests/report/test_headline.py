@@ -1,8 +1,7 @@
 import pytest
 
 import simulator
-from simulator.report.heat import heat_of
-from simulator.report.text import hot_summary
+from simulator.advice.diagnosis import diagnosis, heat_of
 from tests.support.scenarios import var
 
 
@@ -34,4 +33,4 @@ def test_the_hot_ps_is_the_one_that_limits_the_predicted_step(rates_gbit):
     ],
 )
 def test_summary(sizes, rates_gbit, expected):
-    assert expected in hot_summary(on_links(sizes, rates_gbit))
+    assert expected in diagnosis(on_links(sizes, rates_gbit)).message

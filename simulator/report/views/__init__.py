@@ -1,0 +1,1 @@
+"""The view of each kind of answer. Building one plans and searches nothing."""

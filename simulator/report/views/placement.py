@@ -1,0 +1,197 @@
+"""The views of a scenario and of a placement, and the parts of them that results share."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from simulator.advice.diagnosis import diagnosis, heat_of, memory_verdict
+from simulator.config.scenario import Scenario
+from simulator.parsing.shapes import format_shape
+from simulator.parsing.units import format_bytes, format_rate, format_seconds
+from simulator.placement.moves import Moves
+from simulator.placement.placement import Placement
+from simulator.report.text import scenario_summary, settings_summary, shortened
+from simulator.report.view import Bar, Line, Section, Table, TableRow, View
+
+_MOST_VARIABLES = 8
+_MOST_TASKS = 9
+_MOST_EXAMPLES = 3
+
+
+def scenario_view(scenario: Scenario) -> View:
+    return View(
+        scenario_summary(scenario),
+        sections=[[_cluster_table(scenario)], [_largest_variables(scenario)]],
+        warnings=scenario.model.warnings,
+    )
+
+
+def placement_view(placement: Placement) -> View:
+    traffic = {load.task.device: load.traffic_bytes for load in placement.server_loads}
+    return View(
+        scenario_summary(placement.scenario),
+        settings_summary(placement),
+        [diagnosis(placement).message],
+        hot_variables(placement),
+        [
+            [load_table("Expected load", placement, {"traffic/step": bars(traffic, format_bytes)})],
+            [
+                imbalance_line(placement.imbalance),
+                _bound_line(placement),
+                memory_line(placement),
+                pipeline_line(placement),
+            ],
+            _moves(placement.moved) if placement.moved else [],
+        ],
+        placement.warnings,
+        placement.assumptions,
+    )
+
+
+def known(value: float | None, spell: Callable[[float], str]) -> str | None:
+    return None if value is None else spell(value)
+
+
+def bars(values: Mapping[str, float], spell: Callable[[float], str]) -> dict[str, Bar]:
+    """Each value against the largest."""
+    largest = max(values.values()) or 1
+    return {key: Bar(spell(value), value / largest) for key, value in values.items()}
+
+
+def listing(rows: Iterable[Sequence[str]], text_columns: int = 1) -> Table | None:
+    """A few rows without headings, to stand under a sentence."""
+    cells = [{str(index): cell for index, cell in enumerate(row)} for row in rows]
+    texts = [str(index) for index in range(text_columns)]
+    return Table("", list(map(TableRow, cells)), texts) if cells else None
+
+
+def _cluster_table(scenario: Scenario) -> Table:
+    """Tasks of one job with the same hardware share a row."""
+    kinds = Counter(
+        (task.job, replace(task.hardware, host=None)) for task in scenario.cluster.tasks
+    )
+    rows = [
+        {
+            "job": job,
+            "tasks": f"{count:,}",
+            "network": known(hardware.network_bytes_per_s, format_rate),
+            "latency": known(hardware.latency_s, format_seconds),
+            "memory": known(hardware.memory_bytes, format_bytes),
+            "cores": known(hardware.cores, "{:g}".format),
+            "slowdown": known(hardware.slowdown, "{:g}".format),
+        }
+        for (job, hardware), count in kinds.items()
+    ]
+    return Table("Cluster", list(map(TableRow, rows)))
+
+
+def _largest_variables(scenario: Scenario) -> Table:
+    largest = heapq.nlargest(_MOST_VARIABLES, scenario.model.variables, key=lambda each: each.bytes)
+    rows = [
+        {
+            "variable": variable.name,
+            "shape": format_shape(variable.shape),
+            "dtype": variable.dtype,
+            "size": format_bytes(variable.bytes),
+            "ids a step": f"{variable.lookup.ids:,}" if variable.lookup else None,
+        }
+        for variable in largest
+    ]
+    return Table("Largest variables", list(map(TableRow, rows)))
+
+
+def load_table(
+    caption: str, placement: Placement, columns: Mapping[str, Mapping[str, Bar]]
+) -> Table:
+    """A row for each task that holds variables. `columns` are by heading, then by device."""
+    loads, heat = placement.server_loads, heat_of(placement)
+    hot = None if heat.is_even else heat.load
+    stored = bars({load.task.device: load.stored_bytes for load in loads}, format_bytes)
+    ranked = sorted(loads, key=lambda e: (e is not hot, -e.excess_bytes, -e.traffic_bytes))
+    minor = ranked[_MOST_TASKS - 2 : -1] if len(loads) > _MOST_TASKS else []
+    minor_devices = {load.task.device for load in minor}
+    rows = [
+        TableRow(
+            {
+                "task": load.task.label,
+                "variables": f"{len(load.shards):,}",
+                "stored": stored[load.task.device],
+                **{heading: column[load.task.device] for heading, column in columns.items()},
+                "needed": format_bytes(load.needed_bytes),
+                "memory": known(load.task.hardware.memory_bytes, format_bytes),
+                "over by": known(load.excess_bytes or None, format_bytes),
+            },
+            "alarm" if load is hot or load.excess_bytes else "plain",
+            load.task.device in minor_devices,
+        )
+        for load in loads
+    ]
+    return Table(caption, rows, spare_columns=("over by", "needed", "memory"))
+
+
+def imbalance_line(imbalance: Mapping[str, float]) -> Line:
+    return Line(
+        f"Imbalance (busiest ps over the mean): traffic {imbalance['traffic']:.2f}, "
+        f"stored {imbalance['stored']:.2f}"
+    )
+
+
+def _bound_line(placement: Placement) -> Line | None:
+    """With one ps there is nothing to choose."""
+    if len(placement.ps_loads) < 2 or not (bound := placement.bound):
+        return None
+    return Line(
+        f"Busiest ps: {bound.format(bound.achieved)} of work a step; bound for these pieces "
+        f"{bound.format(bound.lower)}, gap {bound.gap:.1%}"
+    )
+
+
+def memory_line(placement: Placement) -> Line | None:
+    verdict = memory_verdict(placement)
+    return Line(verdict.message, "plain" if placement.fits else "alarm") if verdict else None
+
+
+def pipeline_line(placement: Placement, suffix: str = "") -> Line | None:
+    """The input pipeline as it runs, after any rewrite."""
+    stages = [f"{stage.kind}({stage.argument})" for stage in placement.scenario.workload.pipeline]
+    return Line(f"Input: {' -> '.join(stages)}{suffix}") if stages else None
+
+
+def hot_variables(placement: Placement) -> Table | None:
+    """The variables that make the hot ps hot."""
+    heat, workers = heat_of(placement), len(placement.scenario.workers)
+    total_bytes = sum(shard.traffic_bytes for shard in heat.load.shards)
+    if not placement.fits or not total_bytes or (heat.is_even and len(placement.ps_loads) > 1):
+        return None
+    heaviest = heapq.nlargest(_MOST_EXAMPLES, heat.load.shards, key=lambda e: e.traffic_bytes)
+    rows = [
+        (
+            shortened(shard.name),
+            format_shape(shard.shape),
+            format_bytes(workers * shard.traffic_bytes),
+            f"{shard.traffic_bytes / total_bytes:.0%} of it",
+        )
+        for shard in heaviest
+    ]
+    return listing(rows, text_columns=2)
+
+
+def _moves(moved: Moves) -> Section:
+    """How much moves from the old plan, and the largest transfers."""
+    parts = [f"{format_bytes(moved.bytes)} moves ({moved.share:.1%} of the weights and slots)"]
+    if not moved.bytes:
+        parts = ["nothing moves"]
+    if moved.added_bytes:
+        parts.append(f"{format_bytes(moved.added_bytes)} is new")
+    if moved.removed_bytes:
+        parts.append(f"{format_bytes(moved.removed_bytes)} is dropped")
+    sizes = [(f"{source} -> {target}", size) for (source, target), size in moved.transfers.items()]
+    if rest := sizes[_MOST_EXAMPLES:]:
+        sizes[_MOST_EXAMPLES:] = [(f"{len(rest):,} more", sum(size for _, size in rest))]
+    return [
+        Line(f"From the old plan, {', '.join(parts)}.", "strong"),
+        listing((route, format_bytes(size)) for route, size in sizes),
+    ]
