@@ -1,0 +1,74 @@
+"""The defaults and readings that a placement's figures rest on."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from simulator.cluster.hardware import DEFAULT_CORES
+from simulator.finding import Finding
+from simulator.placement.placement import Placement
+from strategies.partitioners import Splitter
+
+
+def _of_the_inputs(placement: Placement) -> Iterator[Finding]:
+    scenario = placement.scenario
+    for each in (*scenario.assumptions, *scenario.model.assumptions):
+        yield Finding("already_worded", {"text": each}) if isinstance(each, str) else each
+    if scenario.workload.named_optimizer is None:
+        yield Finding("default_optimizer")
+    holders = [load.task for load in placement.loads if load.shards]
+    if unknown := sum(task.hardware.memory_bytes is None for task in holders):
+        yield Finding("memory_not_declared", {"num_tasks": unknown if unknown < len(holders) else 0})
+
+
+def _of_the_bound(placement: Placement) -> Iterator[Finding]:
+    """Says what the bound and `balanced` take for a ps's speed."""
+    cluster, transport = placement.scenario.cluster, placement.scenario.transport
+    unrated = sum(task.host not in cluster.link_bytes_per_s for task in cluster.ps)
+    if len(cluster.ps) < 2 or unrated == len(cluster.ps):
+        return
+    if unrated:
+        yield Finding("bound_takes_fastest_link", {"num_ps": unrated})
+    if transport.request_s and any(task.hardware.cores is None for task in cluster.ps):
+        yield Finding("bound_takes_default_cores", {"cores": DEFAULT_CORES})
+
+
+def _of_lookups(placement: Placement) -> Iterator[Finding]:
+    if lookups := [each.lookup for each in placement.scenario.model.variables if each.lookup]:
+        values = {
+            "fewest_ids": min(lookup.ids for lookup in lookups),
+            "most_ids": max(lookup.ids for lookup in lookups),
+            "uniform_tables": sum(lookup.zipf == 0 for lookup in lookups),
+        }
+        yield Finding("mean_lookup_traffic", values)
+
+
+def _of_tasks(placement: Placement) -> Iterator[Finding]:
+    scenario = placement.scenario
+    training = {task.job for task in scenario.workers}
+    if idle := sorted({task.job for task in scenario.cluster.tasks} - training - {"ps"}):
+        yield Finding("jobs_stand_by", {"jobs": idle})
+    if extra := sorted(training - {"worker"}):
+        yield Finding("chief_trains", {"jobs": extra})
+    tasks_on_host = Counter(task.host for task in (*scenario.cluster.ps, *scenario.workers))
+    if shared := sum(count > 1 for count in tasks_on_host.values()):
+        yield Finding("hosts_are_shared", {"num_hosts": shared})
+
+
+def _of_variables(placement: Placement) -> Iterator[Finding]:
+    scenario = placement.scenario
+    variables, default = scenario.model.variables, scenario.placement.partitioner
+    if isinstance(default, Splitter) and (
+        whole := sum(v.partitioner is None and 0 < len(v.shape) <= default.axis for v in variables)
+    ):
+        yield Finding("lacks_the_axis", {"num_variables": whole, "axis": default.axis})
+    if any("gpu" in pin.lower() for variable in variables for pin in variable.devices):
+        yield Finding("gpu_pin")
+    if any(variable.dtype == "string" for variable in variables):
+        yield Finding("string_size")
+    if placement.ps_loads and all(each.pin for each in placement.constraints):
+        yield Finding("all_pinned")
+
+
+CHECKS = (_of_the_inputs, _of_the_bound, _of_lookups, _of_tasks, _of_variables)

@@ -1,0 +1,181 @@
+"""What is wrong with a placement. A check takes a placement, and yields findings."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from simulator.advice import assumptions, memory
+from simulator.advice.remedies import changes_that_fit
+from simulator.finding import Finding
+from simulator.placement.auto import splittable_lengths
+from simulator.placement.choice import Choice
+from simulator.placement.placement import Placement
+from simulator.placement.routing import routing_warnings
+from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard
+from simulator.readers.hints import embedding_hints, lost_order_warning
+from strategies.partitioners import MinSize
+
+Check = Callable[[Placement], Iterator[Finding]]
+
+_NOTABLE_EXCESS = 1.01
+_MOST_EXTRA_SHARDS = 256
+
+
+def advise(placement: Placement, kind: Literal["warnings", "assumptions"]) -> Iterator[Finding]:
+    for check in _WARNINGS if kind == "warnings" else assumptions.CHECKS:
+        yield from check(placement)
+
+
+def _idle_ps(placement: Placement) -> Iterator[Finding]:
+    if not placement.ps_loads:
+        task = placement.hot.task
+        yield Finding("no_ps", {"task": task.label}, task.device)
+    largest = max(placement.shards, key=lambda shard: shard.bytes)
+    own_shards = largest.count if largest.variable.partitioner and largest.split else None
+    if own_shards and own_shards >= len(placement.ps_loads):
+        own_shards = None
+    for load in placement.ps_loads:
+        if not load.shards:
+            values = {
+                "task": load.task.label,
+                "largest": largest.variable_name,
+                "own_shards": own_shards,
+            }
+            yield Finding("idle_ps", values, load.task.device)
+
+
+def _unsplit_variables(placement: Placement) -> Iterator[Finding]:
+    """Finds a variable that alone is more than a ps's even share, which no strategy balances."""
+    loads = placement.ps_loads
+    total_bytes = sum(shard.traffic_bytes for load in loads for shard in load.shards)
+    placed = zip(placement.shards, placement.holders, placement.constraints, strict=True)
+    for shard, task, constraint in placed if total_bytes else ():
+        shares = shard.traffic_bytes * len(loads) / total_bytes
+        if shares <= _NOTABLE_EXCESS or shard.count > 1 or task.job != "ps":
+            continue
+        lengths = splittable_lengths(shard.variable, placement.scenario)
+        counts = [min(length, len(loads)) for length in lengths] or [1]
+        cause = _why_whole(placement, shard, constraint.pin is not None)
+        if cause or max(counts) == 1:
+            values = {
+                "name": shard.variable_name,
+                "shares": shares,
+                "num_shards": max(counts),
+                "axis": counts.index(max(counts)),
+                "cause": cause,
+            }
+            yield Finding("unsplit_variable", values, task.device, shard.variable_name)
+
+
+def _why_whole(placement: Placement, shard: Shard, is_pinned: bool) -> str | None:
+    """Returns None if the planner was free to split it, and saw no gain: its ps may be faster."""
+    variable = shard.variable
+    if is_pinned:
+        return "pin"
+    if placement.partitioner != "auto" or variable.partitioner:
+        return "partitioner"
+    names = (name for each in placement.scenario.model.variables for name in each.colocate_with)
+    if variable.colocate_with or variable.name in (name.removeprefix("loc:@") for name in names):
+        return "colocation"
+    return None
+
+
+def _over_grpc_limit(placement: Placement) -> Iterator[Finding]:
+    warned: set[int] = set()
+    for shard, task in zip(placement.shards, placement.holders, strict=True):
+        if shard.pull_bytes > GRPC_LIMIT_BYTES and shard.position not in warned:
+            warned.add(shard.position)
+            is_table = shard.variable.lookup is not None
+            num_shards, axis = _table_split(shard) if is_table else _dense_split(shard)
+            values = {
+                "name": shard.name,
+                "message_bytes": shard.pull_bytes,
+                "is_table": is_table,
+                "num_shards": num_shards,
+                "axis": axis,
+            }
+            yield Finding("grpc_limit", values, task.device, shard.variable_name)
+
+
+def _dense_split(shard: Shard) -> tuple[int | None, int]:
+    """Returns the fewest shards within gRPC's limit, and their axis."""
+    variable = shard.variable
+    own_axis = shard.split.axis if shard.split else 0
+    for axis in sorted(range(len(variable.shape)), key=lambda axis: axis != own_axis):
+        length = variable.shape[axis]
+        if slices := GRPC_LIMIT_BYTES // (variable.bytes // length):
+            return math.ceil(length / slices), axis
+    return None, 0
+
+
+def _table_split(shard: Shard) -> tuple[int | None, int]:
+    variable = shard.variable
+    assert variable.lookup
+    rows = variable.shape[0]
+    for count in range(shard.count + 1, min(rows, shard.count + _MOST_EXTRA_SHARDS) + 1):
+        if max(variable.lookup.expected_rows(rows, count)) * variable.row_bytes <= GRPC_LIMIT_BYTES:
+            return count, 0
+    return None, 0
+
+
+def _sparse_adam(placement: Placement) -> Iterator[Finding]:
+    placed = zip(placement.shards, placement.holders, strict=True)
+    tables = [(shard, task) for shard, task in placed if shard.variable.lookup and not shard.index]
+    for shard, task in sorted(tables, key=lambda table: -table[0].variable.bytes):
+        variable = shard.variable
+        if variable.trainable and placement.scenario.optimizer_of(variable).rewrites_whole_table:
+            values = {"name": shard.variable_name, "table_bytes": variable.bytes}
+            yield Finding("sparse_adam", values, task.device, shard.variable_name)
+
+
+def _surprises(placement: Placement) -> Iterator[Finding]:
+    """Finds where TensorFlow's rules do not do what the config seems to say."""
+    settings = placement.scenario.placement
+    placed = zip(placement.shards, placement.holders, placement.constraints, strict=True)
+    for shard, task, constraint in placed:
+        name = shard.variable_name
+        if constraint.pin and constraint.pin != task:
+            values = {
+                "name": shard.name,
+                "pin": constraint.pin.label,
+                "leader": placement.shards[constraint.leaders[0]].name,
+                "task": task.label,
+            }
+            yield Finding("pin_overruled", values, task.device, name)
+        if name != shard.variable.name and shard.index == 0:
+            values = {"name": shard.variable.name, "new_name": name}
+            yield Finding("repeated_name", values, task.device, name)
+        own = shard.variable.partitioner
+        if settings.rules == "v2" and shard.variable.colocate_with and hasattr(own, "axis"):
+            yield Finding("partitioner_ignored", {"colocated": name}, task.device, name)
+    if isinstance(settings.partitioner, MinSize) and settings.partitioner.max_shards == 1:
+        yield Finding("partitioner_ignored", {"colocated": None})
+
+
+def _of_the_inputs(placement: Placement) -> Iterator[Finding]:
+    scenario = placement.scenario
+    yield from scenario.cluster.warnings
+    yield from scenario.model.warnings
+    yield from embedding_hints(scenario.model.variables)
+    if not scenario.model.in_creation_order and placement.strategy in ("round_robin", "greedy"):
+        yield lost_order_warning()
+
+
+def _routing(placement: Placement) -> Iterator[Finding]:
+    yield from routing_warnings(placement, Choice(placement.strategy, placement.is_built_in))
+
+
+_WARNINGS: tuple[Check, ...] = (
+    memory.overfull_tasks,
+    memory.why_no_plan_fits,
+    changes_that_fit,
+    _over_grpc_limit,
+    _sparse_adam,
+    _unsplit_variables,
+    _routing,
+    _idle_ps,
+    _surprises,
+    _of_the_inputs,
+)

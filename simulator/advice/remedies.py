@@ -1,0 +1,132 @@
+"""The smallest changes that make a placement fit. Each is placed before it is advised."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from simulator.advice.memory import is_beyond_more_ps
+from simulator.cluster.device import DeviceSpec
+from simulator.cluster.hardware import Hardware
+from simulator.config.scenario import Scenario
+from simulator.finding import Finding
+from simulator.parsing.limits import MAX_TASKS
+from simulator.parsing.units import format_bytes_up, parse_bytes
+from simulator.placement.place import what_if
+from simulator.placement.placement import Placement
+from strategies.partitioners import Auto
+
+_MOST_PIECES_PLACED = 5_000
+"""Over all the tries of one search for a ps count."""
+_MOST_TRIES = 48
+_MOST_PS_ADDED = 512
+
+
+class _Remedy(NamedTuple):
+    added_bytes: int
+    """The memory that it adds to the whole cluster, by which remedies are ranked."""
+    change: Finding
+
+
+class _Setting(NamedTuple):
+    """A scenario and a strategy to try, and the flags that ask for them."""
+
+    scenario: Scenario
+    strategy: str
+    flags: tuple[str, ...] = ()
+
+
+def changes_that_fit(placement: Placement) -> Iterator[Finding]:
+    if not placement.fits:
+        remedies = [*_other_plans(placement), _more_memory(placement)]
+        remedies.sort(key=lambda remedy: remedy.added_bytes)
+        yield Finding("would_fit", {"changes": [remedy.change for remedy in remedies]})
+
+
+def _other_plans(placement: Placement) -> Iterator[_Remedy]:
+    scenario = placement.scenario
+    if not scenario.cluster.ps or all(each.pin for each in placement.constraints):
+        return
+    if placement.is_built_in:
+        yield from _more_ps(_Setting(scenario, placement.strategy), placement)
+    settings = list(_balanced_settings(placement))
+    for setting in settings:
+        if (tried := what_if(setting.scenario, setting.strategy)) and tried.fits:
+            yield _Remedy(0, Finding("fit_by_planning", {"flags": setting.flags}))
+            return
+    if settings:
+        yield from _more_ps(settings[-1], placement)
+
+
+def _balanced_settings(placement: Placement) -> Iterator[_Setting]:
+    """Yields `balanced` as configured, then free to split."""
+    scenario = placement.scenario
+    flags = () if placement.minds_memory else ("--strategy balanced",)
+    if flags:
+        yield _Setting(scenario, "balanced", flags)
+    if scenario.placement.partitioner not in (None, Auto()):
+        free = replace(scenario, placement=replace(scenario.placement, partitioner=Auto()))
+        yield _Setting(free, "balanced", (*flags, "--set placement.partitioner=auto"))
+
+
+def _more_ps(setting: _Setting, placement: Placement) -> Iterator[_Remedy]:
+    """Counts up from the least that has the memory in all. Strides grow, and are then halved."""
+    cluster = setting.scenario.cluster
+    num_ps = len(cluster.ps)
+    each_bytes = cluster.resized("ps", num_ps + 1).ps[-1].usable_bytes
+    if not each_bytes:
+        return  # a new ps has no declared memory, so anything would seem to fit there
+    needed_bytes = sum(load.needed_bytes for load in placement.ps_loads)
+    memory_bytes = sum(task.usable_bytes or needed_bytes for task in cluster.ps)
+    failed = num_ps + max(0, math.ceil((needed_bytes - memory_bytes) / each_bytes) - 1)
+    most = num_ps + min(_MOST_PS_ADDED, MAX_TASKS - len(cluster.tasks))
+    pieces, fitting = max(len(placement.shards), failed), 0
+    for tries in range(max(2, min(_MOST_TRIES, _MOST_PIECES_PLACED // pieces))):
+        count = (failed + fitting) // 2 if fitting else failed + 1 + tries // 12
+        if count == failed or count > most:
+            break
+        larger = replace(setting.scenario, cluster=cluster.resized("ps", count))
+        tried = what_if(larger, setting.strategy)
+        failed, fitting = (failed, count) if tried and tried.fits else (count, fitting)
+        if tried and is_beyond_more_ps(tried):
+            break
+    if fitting:
+        change = Finding("fit_by_more_ps", {"num_ps": fitting, "flags": setting.flags})
+        yield _Remedy((fitting - num_ps) * each_bytes, change)
+
+
+def _more_memory(placement: Placement) -> _Remedy:
+    """Only the planner looks at memory, so only its answer can change with it."""
+    needed_bytes = max(load.needed_bytes for load in placement.loads if load.excess_bytes)
+    is_auto = placement.is_built_in and placement.partitioner == "auto"
+    margin = 0.0
+    while True:
+        # Rounded as it is printed, so that what is typed back in is what was tried.
+        size_bytes = parse_bytes(format_bytes_up(needed_bytes * (1 + margin)))
+        scenario, remedy = _with_memory(placement, size_bytes)
+        tried = what_if(scenario, placement.strategy) if placement.minds_memory or is_auto else None
+        if not tried or tried.fits:
+            return remedy
+        margin = 2 * margin or 0.005
+
+
+def _with_memory(placement: Placement, size_bytes: int) -> tuple[Scenario, _Remedy]:
+    """Gives at least that much to every task that can hold variables."""
+    cluster = placement.scenario.cluster
+    lacking = {
+        load.task: size_bytes - memory_bytes
+        for load in placement.server_loads
+        if (memory_bytes := load.task.hardware.memory_bytes or size_bytes) < size_bytes
+    }
+    more = Hardware(memory_bytes=size_bytes)
+    rules = [(DeviceSpec(job=task.job, task=task.index), more) for task in lacking]
+    raised = replace(cluster, hardware=(*cluster.hardware, *rules))
+    values = {
+        "memory_bytes": size_bytes,
+        "jobs": list(dict.fromkeys(task.job for task in lacking)),
+        "only_task": next(iter(lacking)).label if len(lacking) == 1 else None,
+    }
+    remedy = _Remedy(sum(lacking.values()), Finding("fit_by_more_memory", values))
+    return replace(placement.scenario, cluster=raised), remedy
