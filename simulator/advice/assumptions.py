@@ -19,7 +19,9 @@ def _of_the_inputs(placement: Placement) -> Iterator[Finding]:
         yield Finding("default_optimizer")
     holders = [load.task for load in placement.loads if load.shards]
     if unknown := sum(task.hardware.memory_bytes is None for task in holders):
-        yield Finding("memory_not_declared", {"num_tasks": unknown if unknown < len(holders) else 0})
+        yield Finding(
+            "memory_not_declared", {"num_tasks": unknown if unknown < len(holders) else 0}
+        )
 
 
 def _of_the_bound(placement: Placement) -> Iterator[Finding]:

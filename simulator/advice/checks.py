@@ -145,13 +145,14 @@ def _surprises(placement: Placement) -> Iterator[Finding]:
             }
             yield Finding("pin_overruled", values, task.device, name)
         if name != shard.variable.name and shard.index == 0:
-            values = {"name": shard.variable.name, "new_name": name}
+            values = {"case": "numbered", "name": shard.variable.name, "new_name": name}
             yield Finding("repeated_name", values, task.device, name)
         own = shard.variable.partitioner
         if settings.rules == "v2" and shard.variable.colocate_with and hasattr(own, "axis"):
-            yield Finding("partitioner_ignored", {"colocated": name}, task.device, name)
+            values = {"case": "colocated", "name": name}
+            yield Finding("partitioner_ignored", values, task.device, name)
     if isinstance(settings.partitioner, MinSize) and settings.partitioner.max_shards == 1:
-        yield Finding("partitioner_ignored", {"colocated": None})
+        yield Finding("partitioner_ignored", {"case": "one_shard"})
 
 
 def _of_the_inputs(placement: Placement) -> Iterator[Finding]:

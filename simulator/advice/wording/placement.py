@@ -70,18 +70,20 @@ def pin_overruled(name: str, pin: str, leader: str, task: str) -> str:
     )
 
 
-def repeated_name(name: str, new_name: str) -> str:
+def repeated_name_numbered(name: str, new_name: str) -> str:
     return (
         f"The name {quoted(name)} is taken, so TensorFlow calls this one {quoted(new_name)}. "
         "If it was listed twice by mistake, remove one."
     )
 
 
-def partitioner_ignored(colocated: str | None) -> str:
-    if colocated is None:
-        return "`min_size` splits nothing at TensorFlow's default `max_shards` of 1. Raise it."
+def partitioner_ignored_one_shard() -> str:
+    return "`min_size` splits nothing at TensorFlow's default `max_shards` of 1. Raise it."
+
+
+def partitioner_ignored_colocated(name: str) -> str:
     return (
-        f"{quoted(colocated)} stays whole: ParameterServerStrategy never splits a colocated "
+        f"{quoted(name)} stays whole: ParameterServerStrategy never splits a colocated "
         "variable. Drop its partitioner or its colocation."
     )
 
