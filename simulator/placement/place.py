@@ -11,16 +11,14 @@ from dataclasses import replace
 from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.parsing.errors import InputError
 from simulator.parsing.limits import MAX_SHARDS, check_limit
-from simulator.placement.assumptions import assumptions_of
 from simulator.placement.auto import AutoSplits, is_auto, pinned_splits
-from simulator.placement.choice import BuiltInPlanner, Choice, ask, choose_strategy
+from simulator.placement.choice import BuiltInPlanner, ask, choose_strategy
 from simulator.placement.constraints import resolve
 from simulator.placement.load import TaskLoad, task_loads
 from simulator.placement.moves import OldPlan, moves_between
 from simulator.placement.placement import Placement
 from simulator.placement.request import ShardedModel
 from simulator.placement.shards import choose_splits, make_shards
-from simulator.placement.warnings import warnings_of
 from strategies import Planner, Strategy, balanced
 from strategies.partitioners import Auto, Partitioner
 
@@ -35,12 +33,7 @@ def place(
     planner = choose_strategy(scenario, strategy)
     with _collector_paused():
         placement = _place(scenario, planner, previous)
-        return replace(
-            placement,
-            assumptions=tuple(assumptions_of(placement)),
-            warnings=tuple(warnings_of(placement, Choice(planner.name, placement.is_built_in))),
-            moved=moves_between(previous, placement) if previous else None,
-        )
+        return replace(placement, moved=moves_between(previous, placement) if previous else None)
 
 
 def what_if(scenario: Scenario, strategy: str) -> Placement | None:

@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from simulator.display import Displayed
+from simulator.finding import Finding
+from simulator.hooks import hook
 from simulator.model.lookup import Lookup
 from simulator.model.row import Row
 from simulator.parsing.errors import InputError, did_you_mean, quoted
 from simulator.parsing.files import write_text
-from simulator.parsing.notice import Notice
 from simulator.placement.assignment import Assignment
 from simulator.placement.bound import Bound, bound_of
 from simulator.placement.load import TaskLoad, imbalance
@@ -38,10 +39,17 @@ class RowLocation(NamedTuple):
 class Placement(Assignment, Displayed):
     loads: tuple[TaskLoad, ...]
     """One for each of the cluster's tasks, in their order."""
-    assumptions: tuple[str, ...] = ()
-    warnings: tuple[Notice, ...] = ()
     moved: Moves | None = None
     """From the previous placement, if one was given."""
+
+    @cached_property
+    def warnings(self) -> tuple[Finding, ...]:
+        """They are looked for on first use, since a remedy takes further placements."""
+        return tuple(hook("advise")(self, "warnings"))
+
+    @cached_property
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(finding.message for finding in hook("advise")(self, "assumptions"))
 
     @property
     def ps_loads(self) -> tuple[TaskLoad, ...]:
