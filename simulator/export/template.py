@@ -3,7 +3,7 @@
     with placement.scope(cluster_spec, worker_device="/job:worker/task:0"):  # in a graph
         ...  # make the variables
     with placement.scope(strategy):  # a ParameterServerStrategy, whose scope this enters too
-        ...
+        ...  # make and compile the model; the plan still holds for what `fit` makes later
 
 Look up a split table by its `routing` below, or ids will reach other rows:
     div: tf.nn.embedding_lookup, a tf_keras Embedding, or partition_strategy="div"
@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -29,16 +30,16 @@ class Planned(NamedTuple):
     tasks: list[int | str]  # for each shard: a ps task's index, or another job's device
     axis: int | None = None  # None leaves it whole
     routing: str | None = None
+    by_shape: bool = False  # the model's file lost its real name
 
 
 # The plan.
 SUMMARY = ""
 PS_TRAFFIC_BYTES: dict[int, int] = {}
-OPTIMIZER_SCALARS: dict[str, int] = {}
 VARIABLES: list[Planned] = []
+BOOKKEEPING: list[Planned] = []
 # End of the plan.
 
-_PLAN = {planned.name: planned for planned in VARIABLES}
 _VARIABLE_OPS = ("VarHandleOp", "VariableV2")
 tf1 = tf.compat.v1
 
@@ -68,16 +69,51 @@ class _Placer:
             )
         self.cluster = cluster
         self.traffic_bytes = dict(PS_TRAFFIC_BYTES)
+        self.plan = {planned.name: planned for planned in VARIABLES}
+        self.unmade = dict(self.plan)
+        self.bookkeeping = list(BOOKKEEPING)
         self.names: set[str] = set()
         self.next_tasks: Iterator[int | str] | None = None  # while a planned variable is made
 
-    def find(self, name: str | None) -> Planned | None:
-        """A name's second use is `name_1`, as in a graph."""
-        name = f"{tf.get_current_name_scope()}/{name or 'Variable'}".strip("/")
-        numbered = (f"{name}_{use}" if use else name for use in itertools.count())
-        unique = next(each for each in numbered if each not in self.names)
+    def find(self, kwargs: dict[str, Any], is_slot: bool) -> Planned | None:
+        """The entry for a variable that is about to be made."""
+        name = kwargs["name"] or "Variable"
+        # Keras makes nameless counters, which must not take a planned "Variable"'s turn.
+        if kwargs["name"] is None and isinstance(kwargs["initial_value"], int):
+            return self.next_bookkeeping(name, ())
+        scoped = f"{tf.get_current_name_scope()}/{name}".strip("/")
+        numbered = (f"{scoped}_{use}" if use else scoped for use in itertools.count())
+        unique = next(each for each in numbered if each not in self.names)  # as in a graph
         self.names.add(unique)
-        return _PLAN.get(unique)
+        if is_slot:  # it has its variable's shape, so only a name can show that it is planned
+            return self.find_weight(unique, None)
+        shape = _stated_shape(kwargs)
+        if unique not in self.plan and (planned := self.next_bookkeeping(name, shape)):
+            return planned
+        if unique not in self.plan and shape is None and self.unmade:
+            shape = _traced_shape(kwargs["initial_value"])
+        return self.find_weight(unique, shape)
+
+    def next_bookkeeping(self, name: str, shape: tuple[int, ...] | None) -> Planned | None:
+        """Counters and metrics repeat their names, under scopes that vary, so they take turns."""
+        for planned in self.bookkeeping:
+            if planned.name == name.rpartition("/")[2] and shape in (None, planned.shape):
+                self.bookkeeping.remove(planned)
+                return planned
+        return None
+
+    def find_weight(self, name: str, shape: tuple[int, ...] | None) -> Planned | None:
+        """By its name, or else the likeliest entry of its shape that is not made yet."""
+        planned = self.plan.get(name)
+        if not planned or shape not in (None, planned.shape):
+            alike = [each for each in self.unmade.values() if each.shape == shape]
+            alike = [each for each in alike if each.by_shape or _is_renamed(each.name, name)]
+            named = planned if planned and not planned.by_shape else None  # to be refused
+            planned = max(alike, key=partial(_likeness, name), default=named)
+        if planned:
+            self.unmade.pop(planned.name, None)
+            return planned._replace(name=name)
+        return None
 
     def make(self, planned: Planned, create: Any, **kwargs: Any) -> Any:
         with patch.object(self, "next_tasks", iter(planned.tasks)):
@@ -110,6 +146,7 @@ class _GraphPlacer(_Placer):
                 "A cluster spec places the variables of a graph. Open tf.Graph().as_default() "
                 "first, or pass a ParameterServerStrategy."
             )
+        self.gotten: dict[str, Planned | None] = {}  # for `reuse`
         self.names.update(variable.op.name for variable in tf1.global_variables())
         setter = tf1.train.replica_device_setter(
             cluster=self.cluster, worker_device=worker_device, ps_strategy=self.least_loaded
@@ -127,7 +164,9 @@ class _GraphPlacer(_Placer):
 
     def get(self, getter: Any, name: str, shape: Any = None, **kwargs: Any) -> Any:
         """Sees each `get_variable`, before it is split."""
-        if not (planned := _PLAN.get(name)):
+        if name not in self.gotten and (name in self.plan or not _is_colocating()):
+            self.gotten[name] = self.find_weight(name, _known(shape))
+        if not (planned := self.gotten.get(name)):
             return getter(name, shape, **kwargs)
         self.names.add(name)
         initializer, kwargs["partitioner"] = kwargs.get("initializer"), None
@@ -149,15 +188,15 @@ class _GraphPlacer(_Placer):
             # Only the variable's own op: those that read and initialize it follow it.
             with tf1.device(lambda op: device if op.type in _VARIABLE_OPS else op.device):
                 return _check_device(create(**kwargs), device)
-        if not (planned := self.find(kwargs["name"])):
-            is_slot = bool(tf1.get_default_graph()._colocation_stack)
-            return create(**kwargs) if is_slot else self.note_unknown(create(**kwargs))
+        if not (planned := self.find(kwargs, is_slot=_is_colocating())):
+            return create(**kwargs) if _is_colocating() else self.note_unknown(create(**kwargs))
         if not _splits(planned, kwargs):
             return self.make(planned, partial(self.create, create), **kwargs)
         value = kwargs["initial_value"]  # only `get_variable` can split, so hand it over
         value = tf.convert_to_tensor(value() if callable(value) else value, kwargs["dtype"])
         kept = {key: kwargs.get(key) for key in ("trainable", "collections", "constraint")}
         kept["use_resource"] = kwargs.get("use_resource", True)
+        self.gotten[planned.name] = planned
         with tf1.variable_scope(tf1.VariableScope(reuse=False), auxiliary_name_scope=False):
             return self.get(tf1.get_variable, planned.name, initializer=value, **kept)
 
@@ -168,18 +207,22 @@ class _StrategyPlacer(_Placer):
     def __init__(self, strategy: Any) -> None:
         super().__init__(strategy._cluster_resolver.cluster_spec())
         self.strategy = strategy
+        self.is_open = False
 
     def scopes(self) -> Iterator[Any]:
+        # This stays, since `fit` makes the metrics, the slots and any layer that is not built yet.
+        self.strategy.extended._create_variable = self.create
         yield self.strategy.scope()
-        yield tf.variable_creator_scope(self.before_split)
-        # After the strategy's creator (100), whenever that was opened; before tf.function's (50).
-        yield tf1.get_default_graph()._variable_creator_scope(self.after_split, priority=75)
+        yield patch.object(self, "is_open", True)
 
-    def before_split(self, create: Any, **kwargs: Any) -> Any:
-        # Keras makes nameless counters, which must not take a planned "Variable"'s turn.
-        is_counter = kwargs["name"] is None and isinstance(kwargs["initial_value"], int)
-        if is_counter or not (planned := self.find(kwargs["name"])):
-            return create(**kwargs)
+    def create(self, next_creator: Any, **kwargs: Any) -> Any:
+        """Sees each variable before the strategy splits it."""
+        extended = self.strategy.extended
+        as_usual = partial(type(extended)._create_variable, extended)
+        create = partial(as_usual, partial(self.after_split, next_creator))
+        if not (planned := self.find(kwargs, is_slot="colocate_with" in kwargs)):
+            is_ours = self.is_open or self.unmade
+            return create(**kwargs) if is_ours else as_usual(next_creator, **kwargs)
         partitioner = partial(_partitions, planned, 0) if _splits(planned, kwargs) else None
         # Another axis gives way to axis 0 only where that leaves each ps the same bytes.
         if partitioner and planned.axis and planned.shape[0] % len(planned.tasks):
@@ -187,7 +230,7 @@ class _StrategyPlacer(_Placer):
                 f"The plan splits {planned.name!r} on axis {planned.axis}, but this strategy "
                 "splits only axis 0. Export again with `--set placement.rules=v2`."
             )
-        with patch.object(self.strategy.extended, "_variable_partitioner", partitioner):
+        with patch.object(extended, "_variable_partitioner", partitioner):
             return self.make(planned, create, **kwargs)
 
     def after_split(self, create: Any, **kwargs: Any) -> Any:
@@ -198,8 +241,49 @@ class _StrategyPlacer(_Placer):
                 return _check_device(create(**kwargs), device)
         if is_colocated or kwargs.get("per_worker_variable"):
             return create(**kwargs)
-        with tf.device(_device(OPTIMIZER_SCALARS.get(kwargs["name"], self.least_loaded()))):
+        with tf.device(_device(self.least_loaded())):
             return self.note_unknown(create(**kwargs))
+
+
+def _known(shape: Any) -> tuple[int, ...] | None:
+    shape = tf.TensorShape(shape)
+    return tuple(shape) if shape.is_fully_defined() else None
+
+
+def _stated_shape(kwargs: dict[str, Any]) -> tuple[int, ...] | None:
+    value = kwargs["initial_value"]
+    if kwargs.get("shape") is not None or callable(value):
+        return _known(kwargs.get("shape"))
+    return _known(value.shape if hasattr(value, "shape") else tf.convert_to_tensor(value).shape)
+
+
+def _traced_shape(initializer: Any) -> tuple[int, ...] | None:
+    """Tracing allocates nothing, so it is safe for a table that no task could hold whole."""
+    try:
+        traced = tf.function(lambda: initializer(), autograph=False).get_concrete_function()
+        return _known(traced.output_shapes)
+    except Exception:  # the program's own code, which need only work eagerly
+        return None
+
+
+def _stems(name: str) -> list[str]:
+    """Keras numbers a layer by how many were made before it. Keras 3 dropped `depthwise_`."""
+    return re.sub(r"_\d+(?=/|$)|depthwise_(?=kernel$)", "", name).split("/")
+
+
+def _is_renamed(planned: str, name: str) -> bool:
+    """Whether the names differ only in their numbers and in an outer scope."""
+    pairs = zip(reversed(_stems(planned)), reversed(_stems(name)))  # noqa: B905, for Python 3.9
+    return all(ours == theirs for ours, theirs in pairs)
+
+
+def _likeness(name: str, planned: Planned) -> tuple[bool, int]:
+    shared = set(_stems(name)) & set(_stems(planned.name))
+    return _is_renamed(planned.name, name), len(shared) if planned.by_shape else 0
+
+
+def _is_colocating() -> bool:
+    return bool(tf1.get_default_graph()._colocation_stack)
 
 
 def _device(task: int | str) -> str:

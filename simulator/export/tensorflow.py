@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import itertools
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from simulator.cluster.cluster import Task
 from simulator.finding import Finding
 from simulator.parsing.errors import InputError, Problem, quoted
+from simulator.parsing.files import write_text
+from simulator.parsing.shapes import Shape
 from simulator.placement.placement import Placement
 from simulator.placement.shards import Shard
+from simulator.readers.inventory import warning_about
 from simulator.report.text import scenario_summary, settings_summary
 
 _TEMPLATE = Path(__file__).with_name("template.py")
@@ -20,8 +26,27 @@ _OP_NAME_PART = r"[A-Za-z0-9.][A-Za-z0-9_./-]*"
 _OP_NAME = re.compile(rf"{_OP_NAME_PART}(>{_OP_NAME_PART})*")
 
 
+class _Placed(NamedTuple):
+    """A variable, by its first shard, and where each of its shards goes."""
+
+    first: Shard
+    tasks: tuple[int | str, ...]
+
+
+def write_module(placement: Placement, path: str | os.PathLike[str]) -> list[Finding]:
+    """Write the module, and return what the program must do, or cannot do, for the plan to hold."""
+    write_text(path, tensorflow_module(placement))
+    return list(export_warnings(placement))
+
+
 def tensorflow_module(placement: Placement) -> str:
     """The module's source. Every text of the user's is in it as an ASCII string literal."""
+    if placement.scenario.workload.architecture == "all_reduce":
+        raise InputError(
+            "Under `architecture: all_reduce` every worker holds every variable, so there is no "
+            "placement to export. Build the model inside the scope of "
+            "tf.distribute.MultiWorkerMirroredStrategy(); `--tfjob` still writes the replicas."
+        )
     before, _, rest = _TEMPLATE.read_text(encoding="utf-8").partition(_PLAN_STARTS)
     plan = "".join(f"{line}\n" for line in _plan_lines(placement))
     return before + plan + rest.partition(_PLAN_ENDS)[2]
@@ -33,38 +58,61 @@ def _plan_lines(placement: Placement) -> Iterator[str]:
         load.task.index: round(sum(shard.traffic_bytes for shard in load.shards))
         for load in placement.ps_loads
     }
-    scalars = {each.name: task.index for each, task in placement.scalars if each.beside is None}
+    placed = list(_placed(placement))
+    weights = [each for each in placed if each.first.variable.role == "weight"]
     yield f"SUMMARY = {summary!a}"
     yield "# By task, in one step of one worker. An unplanned variable goes where there is least."
     yield f"PS_TRAFFIC_BYTES = {traffic!a}"
-    yield f"OPTIMIZER_SCALARS = {scalars!a}  # the ps of the step counter and the like"
     yield "VARIABLES = ["
-    firsts = [index for index, shard in enumerate(placement.shards) if shard.index == 0]
-    for index, name in zip(firsts, _names(placement, firsts), strict=True):
-        shard = placement.shards[index]
-        yield f"    {_entry(name, shard, placement.holders[index : index + shard.count])},"
+    for each, name in zip(weights, _names(placement, weights), strict=True):
+        yield f"    {_entry(name, each)},"
+    yield "]"
+    yield "BOOKKEEPING = [  # counters, hyperparameters and metrics, in creation order"
+    for each in placed:
+        if each.first.variable.role != "weight":
+            yield f"    {_entry(_plain(each.first.variable.name).rpartition('/')[2], each)},"
+    for scalar, task in placement.scalars:
+        if scalar.beside is None:
+            yield f"    Planned({scalar.name!a}, (), [{_task(task)!a}]),"
     yield "]"
 
 
-def _entry(name: str, first: Shard, holders: Sequence[Task]) -> str:
-    tasks = [task.index if task.job == "ps" else task.device for task in holders]
-    arguments = [ascii(name), ascii(tuple(first.variable.shape)), ascii(tasks)]
+def _placed(placement: Placement) -> Iterator[_Placed]:
+    for index, shard in enumerate(placement.shards):
+        if shard.index == 0:
+            yield _Placed(shard, tuple(map(_task, placement.holders[index : index + shard.count])))
+
+
+def _task(task: Task) -> int | str:
+    return task.index if task.job == "ps" else task.device
+
+
+def _entry(name: str, placed: _Placed) -> str:
+    first, variable = placed.first, placed.first.variable
+    arguments = [ascii(name), ascii(tuple(variable.shape)), ascii(list(placed.tasks))]
     if first.split:
         arguments.append(f"axis={first.split.axis:d}")
-    if first.count > 1 and first.variable.lookup:
-        arguments.append(f"routing={first.variable.lookup.routing!a}")
+    if first.count > 1 and variable.lookup:
+        arguments.append(f"routing={variable.lookup.routing!a}")
+    if not variable.has_real_name:
+        arguments.append("by_shape=True")
     return f"Planned({', '.join(arguments)})"
 
 
-def _names(placement: Placement, firsts: Sequence[int]) -> list[str]:
+def _plain(name: str) -> str:
+    return name.removesuffix(":0").rstrip("/")
+
+
+def _names(placement: Placement, weights: Sequence[_Placed]) -> list[str]:
     """As the module looks them up: without a tensor's `:0`, and with `_1` for a second use."""
     scenario = placement.scenario
     names: dict[str, None] = {}
     problems = []
-    for variable in (placement.shards[index].variable for index in firsts):
-        name = variable.name.removesuffix(":0").rstrip("/")
+    for variable in (each.first.variable for each in weights):
+        name = _plain(variable.name)
         # Only a graph checks names. Eager TensorFlow, and so `v2`, takes any text.
-        if scenario.placement.rules == "v1" and not _OP_NAME.fullmatch(name):
+        is_checked = scenario.placement.rules == "v1" and variable.has_real_name
+        if is_checked and not _OP_NAME.fullmatch(name):
             message = (
                 f"TensorFlow refuses the variable name {quoted(variable.name)} in a graph. Rename "
                 "it: start with a letter or a digit, and use only those and _ . / -"
@@ -85,6 +133,9 @@ def _names(placement: Placement, firsts: Sequence[int]) -> list[str]:
 
 def export_warnings(placement: Placement) -> Iterator[Finding]:
     """What the training program must do, or cannot do, for the plan to hold."""
+    if placement.scenario.workload.architecture == "hybrid":
+        yield Finding("hybrid_not_exported")
+    yield from _name_warnings(list(_placed(placement)))
     rules = placement.scenario.placement.rules
     split = [shard for shard in placement.shards if shard.index == 1]
     for routing in ("div", "mod"):
@@ -100,3 +151,14 @@ def export_warnings(placement: Placement) -> Iterator[Finding]:
         if rules == "v2" and task.job == "worker":
             values = {"name": shard.name, "task": task.label}
             yield Finding("on_a_worker", values, task.device, shard.variable_name)
+
+
+def _name_warnings(placed: Sequence[_Placed]) -> Iterator[Finding]:
+    nameless = [each for each in placed if not each.first.variable.has_real_name]
+    plans: dict[Shape, set[object]] = defaultdict(set)
+    for first, tasks in nameless:
+        plans[first.variable.shape].add(tasks)
+    variables = [each.first.variable for each in nameless]
+    yield from warning_about("matched_by_shape", [each.name for each in variables])
+    twins = [each.name for each in variables if len(plans[each.shape]) > 1]
+    yield from warning_about("matched_by_order", twins)

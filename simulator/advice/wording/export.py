@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from simulator.parsing.errors import quoted
+from simulator.readers.inventory import some
 
 _LOOKUP_FIXES = {
     ("v1", "div"): "tf.compat.v1.nn.embedding_lookup uses mod unless told. Pass it "
@@ -24,4 +25,28 @@ def on_a_worker(name: str, task: str) -> str:
     return (
         f"{quoted(name)} is planned on {task}, which no other worker can reach "
         "under ParameterServerStrategy. Put it on a ps."
+    )
+
+
+def matched_by_shape(names: Sequence[str]) -> str:
+    return (
+        f"The model's file does not give the program's name for {some(names)}, so the module "
+        "matches by shape. `placesim capture` gives the real names."
+    )
+
+
+def matched_by_order(names: Sequence[str]) -> str:
+    return (
+        f"{some(names)} share a shape and are planned differently, so the module takes them in "
+        "this order. If your program makes them in another, they swap places: put their real "
+        "names in the module's VARIABLES."
+    )
+
+
+def hybrid_not_exported() -> str:
+    return (
+        "`hybrid` is an estimate: stock TensorFlow has no strategy that keeps tables on the ps and "
+        "all-reduces the rest. The module places the tables as planned, and puts the dense "
+        "variables on the ps too, so the hybrid step time does not hold for it. To plan for that "
+        "job, export with `--set workload.architecture=ps`."
     )

@@ -109,9 +109,7 @@ def test_tf_keras_fit(strategy, optimizers):
     with placement.scope(strategy):
         model = tagger(tf_keras)
         model.compile(optimizers.Adagrad(0.5), "mse")
-    dataset = tf.data.Dataset.from_tensors((IDS, np.ones((6, 1), "float32"))).repeat()
-    losses = model.fit(dataset, epochs=2, steps_per_epoch=3, verbose=0).history["loss"]
-    assert losses[1] < losses[0]
+    fit(model)
     assert requested(shards(*model.variables)) == planned(plan)
     slots = [each for each in shards(*model.optimizer.variables()) if each.shape.rank]
     assert sorted(requested(slots).values()) == sorted(planned(plan).values())
@@ -129,6 +127,66 @@ def test_keras_3_trains_in_a_custom_loop_with_its_variables_whole(strategy):
         assert [task_of(each.value.device) for each in variables] == tasks
     step = descend(optimizer, lambda: tf.reduce_sum(model(tf.constant(IDS))), model.variables)
     assert on_workers(strategy, step) > on_workers(strategy, step)
+
+
+class Ranker(tf_keras.Model):
+    """Its layers are built only when `fit` first calls it."""
+
+    def __init__(self):
+        super().__init__(name="ranker")
+        self.words = tf_keras.layers.Embedding(13, 4, name="words")
+        self.head = tf_keras.layers.Dense(1, "sigmoid", name="head")
+
+    def call(self, ids):
+        return self.head(self.words(ids))
+
+
+def fit(model):
+    dataset = tf.data.Dataset.from_tensors((IDS, np.ones((6, 1), "float32"))).repeat()
+    losses = model.fit(dataset, epochs=2, steps_per_epoch=3, verbose=0).history["loss"]
+    assert losses[1] < losses[0]
+
+
+def tasks_of(variables):
+    return [tf.DeviceSpec.from_string(each.device).task for each in shards(*variables)]
+
+
+def test_the_plan_holds_for_what_fit_makes_after_the_scope(strategy):
+    _, placement = exported(
+        *(each | {"name": f"ranker/{each['name']}"} for each in LAYERS),
+        *(variable("Variable", [], ps, dtype="int64", role="optimizer") for ps in (2, 2, 1)),
+        variable("Adagrad/iter", [], 1, dtype="int64", role="optimizer"),
+        *(variable(name, [], ps, role="metric") for name, ps in [("total", 1), ("count", 1)]),
+        *(variable(name, [], ps, role="metric") for name, ps in [("total", 2), ("count", 0)]),
+        variable("true_positives", [1], 2, role="metric"),
+        variable("false_positives", [1], 1, role="metric"),
+        rules="v2",
+    )
+    with placement.scope(strategy):
+        model = Ranker()
+        metrics = ["mae", tf_keras.metrics.Precision()]
+        model.compile(tf_keras.optimizers.legacy.Adagrad(0.5), "mse", metrics)
+    fit(model)
+    assert tasks_of(model.trainable_variables) == [1, 2, 0, 2, 2]
+    assert tasks_of([model._train_counter]) == [2]
+    assert tasks_of([model._predict_counter, model.optimizer.iterations]) == [1, 1]
+    assert [tasks_of(each.variables) for each in model.metrics] == [[1, 1], [2, 0], [2, 1]]
+
+
+@pytest.mark.parametrize("library", [tf_keras, keras])
+def test_layers_are_found_under_other_numbers_and_scopes(strategy, library):
+    _, placement = exported(
+        variable("sequential_9/dense_70/kernel", [4, 3], 2),
+        variable("sequential_9/dense_70/bias", [3], 1),
+        variable("sequential_9/dense_71/kernel", [3, 3], 0),
+        variable("sequential_9/dense_71/bias", [3], 2),
+        rules="v2",
+    )
+    with placement.scope(strategy):
+        dense = library.layers.Dense
+        model = library.Sequential([library.Input([4]), dense(3), dense(3)])
+    weights = [each.value if library is keras else each for each in model.weights]
+    assert tasks_of(weights) == [2, 1, 0, 2]
 
 
 def test_awkward_and_repeated_names_are_only_names(strategy):
