@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Annotated
 
 import typer
@@ -41,7 +43,7 @@ Timeout = Annotated[
     typer.Option(
         "--timeout",
         metavar="TIME",
-        help="Fail if a step takes this long, like 30s. By default, a minute more than compute.",
+        help="Fail if a step takes this long, like 30s. By default, only if an actor hangs.",
     ),
 ]
 
@@ -66,7 +68,9 @@ def command(
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) != signal.SIG_IGN:
             signal.signal(ending, signal.default_int_handler)
-    with _progress_bar() as progress:
+    # Ray would print a stack on a signal, and a joined cluster's warnings among the JSON.
+    os.environ["RAY_DISABLE_FAILURE_SIGNAL_HANDLER"] = "1"
+    with _progress_bar() as progress, redirect_stdout(sys.stderr):
         from simulator.engines.actors.run import run
         from simulator.report.terminal.measurement import render
 

@@ -6,9 +6,8 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from simulator.engines.actors.assignment import ACTOR_BYTES, Assignment, Node
 from simulator.engines.actors.messages import INLINE_BYTES
-from simulator.engines.actors.nodes import Node
-from simulator.engines.actors.seating import ACTOR_BYTES, Seating
 from simulator.engines.result import RunError
 from simulator.engines.step import Step
 from simulator.kernels.pipeline_spec import elements_by_stage
@@ -56,9 +55,9 @@ class Need:
         )
 
 
-def tightest_need(step: Step, seating: Seating, copies_kept: int = 0) -> Need:
+def tightest_need(step: Step, assignment: Assignment, copies_kept: int = 0) -> Need:
     """That of the node with the least room. `copies_kept` are of the final weights."""
-    needs = (_need(step, seating, node, copies_kept) for node in seating.nodes)
+    needs = (_need(step, assignment, node, copies_kept) for node in assignment.nodes)
     return min(needs, key=Need.largest_scale)
 
 
@@ -92,9 +91,9 @@ def _rounded_down(scale: float) -> float:
     return next((each for each in candidates if each <= scale), float(f"1e{exponent}"))
 
 
-def _need(step: Step, seating: Seating, node: Node, copies_kept: int) -> Need:
-    holders = {t.device for seat in seating.servers if seat.node == node for t in seat.tasks}
-    workers_here = sum(len(seat.tasks) for seat in seating.workers if seat.node == node)
+def _need(step: Step, assignment: Assignment, node: Node, copies_kept: int) -> Need:
+    holders = {t.device for spec in assignment.servers if spec.node == node for t in spec.tasks}
+    workers_here = sum(len(spec.tasks) for spec in assignment.workers if spec.node == node)
     arrays = messages = 0.0
     dense_pulls: Counter[tuple[int, int]] = Counter()
     for tensor in step.tensors:
@@ -111,7 +110,7 @@ def _need(step: Step, seating: Seating, node: Node, copies_kept: int) -> Need:
     for (_, clients), size_bytes in dense_pulls.items():
         shares_a_snapshot = step.workload.mode == "sync" and size_bytes >= INLINE_BYTES
         messages += size_bytes * (min(clients, 2) if shares_a_snapshot else clients)
-    actors = sum(seat.node == node for seat in seating.seats)
+    actors = sum(spec.node == node for spec in assignment.actors)
     fixed = actors * ACTOR_BYTES + workers_here * _unscaled_worker_bytes(step)
     return Need(node, fixed, arrays, messages * _MESSAGE_SLACK)
 

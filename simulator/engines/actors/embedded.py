@@ -1,7 +1,8 @@
 """A Ray of our own, which reaches nothing outside this machine and lets nobody else in.
 
 Left to its defaults, `ray.init` asks the cloud metadata addresses who the provider is, aims a
-socket at a public DNS server to learn its own address, and listens on every interface.
+socket at a public DNS server to learn its own address, and listens on every interface. Ray has no
+public switch for some of this, so only this module and `host.py` use its private names.
 """
 
 # mypy: allow-untyped-calls
@@ -15,35 +16,36 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
-from collections.abc import Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
 import psutil
 import ray
-from ray._private import ray_constants
-from ray._private.node import Node
+from ray._private import ray_constants, utils
 from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 from ray.job_config import JobConfig
 
+from simulator.engines.actors import host
 from simulator.engines.actors.messages import INLINE_BYTES
+from simulator.engines.result import RunError
+from simulator.kernels.maps import usable_cpus
 
-# The first is the reporter that probes the metadata addresses; the others only slow the start.
-_UNWANTED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
 _LONGEST_FOLDER = 40  # Ray's socket paths go below it, and may have 103 bytes in all
-# It waits for this process to end, and then for Ray's to stop writing.
-_JANITOR = (
-    "import shutil, sys, time; sys.stdin.read(); time.sleep(1); shutil.rmtree(sys.argv[1], True)"
-)
 
 _SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this means loopback only
+    "RAY_OVERRIDE_RESOURCES": '{"TPU": 0}',  # Ray asks the metadata address about TPUs it finds
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_AUTH_MODE": "token",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",  # older releases warn unless it is set
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
+    # On a busy machine Ray would give up on its own processes while they are only slow.
+    "RAY_agent_register_timeout_ms": "300000",
+    "RAY_worker_register_timeout_seconds": "300",
+    "RAY_health_check_timeout_ms": "120000",
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
     "RAY_event_stats": "0",
@@ -53,150 +55,145 @@ _SETTINGS = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+# These are meant for the user's own Ray, and may name servers for it to call.
+_IGNORED_PREFIXES = ("RAY_", "TPU_DEVICE_PLUGIN_ADDR")
 
 
 class EmbeddedRay:
-    """Ray's processes and their folder, from `start` to `stop`."""
+    """Ray's processes and their folder, from `start` to `stop`.
+
+    A process of its own hosts them, so that a start can be given up at any moment.
+    """
 
     def __init__(self) -> None:
         parent = tempfile.gettempdir()
         fits = len(os.fsencode(parent)) + len("/placesim-12345678") <= _LONGEST_FOLDER
-        self._folder = tempfile.mkdtemp(prefix="placesim-", dir=parent if fits else "/tmp")
-        self._started: Future[None] = Future()
-        self._stopped = threading.Event()
-        self._node: Node | None = None
-        self._janitor: subprocess.Popen[bytes] | None = None
+        self._folder = Path(tempfile.mkdtemp(prefix="placesim-", dir=parent if fits else "/tmp"))
+        self._host: psutil.Popen | None = None
+        self._address = ""
 
     @property
     def is_connected(self) -> bool:
         """False once the user has shut it down, whether or not they then started their own."""
-        return self._node is not None and ray._private.worker._global_node is self._node
+        return ray.is_initialized() and ray.get_runtime_context().gcs_address == self._address
 
     @property
     def is_usable(self) -> bool:
-        return self.is_connected and self._node is not None and not self._node.dead_processes()
+        if not self.is_connected or self._host is None:
+            return False
+        processes = (self._host, *self._host.children())
+        return all(process.status() != psutil.STATUS_ZOMBIE for process in processes)
 
-    def start(self, cores: int, store_bytes: int) -> None:
-        # Linux kills Ray's processes when the thread that started them ends, so that thread must
-        # outlive the caller's. Off the main thread, Ray also leaves the SIGTERM handler alone.
-        threading.Thread(target=self._host, args=(cores, store_bytes), daemon=True).start()
-        self._started.result()
+    @staticmethod
+    def free_memory_bytes() -> int:
+        """This machine's, within its container's limit."""
+        return int(min(utils.estimate_available_memory(), psutil.virtual_memory().available))
 
-    def stop(self) -> None:
-        self._started.exception()  # a start that was interrupted is still going on
-        if self.is_connected:
-            processes = self._processes()
-            ray.shutdown()
-            _kill(processes)
-        if not ray.is_initialized():
-            _reload_settings()
-        self._stopped.set()
-        shutil.rmtree(self._folder, ignore_errors=True)
-        if self._janitor:
-            self._janitor.kill()
-            self._janitor.communicate()
-
-    def _host(self, cores: int, store_bytes: int) -> None:
+    def start(self) -> None:
+        """Raises RunError, and keeps Ray's logs, if it does not come up."""
+        environment = guarded_environment()
         try:
-            self._janitor = _start_janitor(self._folder)
-            with loopback_only():
+            self._address = self._start_host(environment)
+            if not self._address:
+                lines = (self._folder / "host.log").read_text(errors="replace").splitlines()
+                raise ConnectionError(lines[-1] if lines else "its process was killed")
+            with on_loopback(environment):
                 ray.init(
-                    address="local",
-                    num_cpus=cores,
-                    num_gpus=0,
-                    object_store_memory=store_bytes,
-                    include_dashboard=False,
-                    job_config=ActorImports(str(Path(__file__).parents[3])),
+                    self._address,
+                    job_config=_ActorImports(),
                     logging_level=logging.ERROR,
                     log_to_driver=False,
-                    _temp_dir=self._folder,
+                    _temp_dir=str(self._folder),
                 )
-            self._node = ray._private.worker._global_node
-            self._started.set_result(None)
-        except Exception as error:
-            self._started.set_exception(error)
-        self._stopped.wait()
+        except (OSError, RuntimeError, ray.exceptions.RayError) as error:
+            self._end_processes()
+            raise RunError(
+                f"Ray did not start: {str(error).strip().rstrip('.')}.\nThis usually means that "
+                "the machine is too busy or short of memory. Try again, or use `placesim "
+                f"predict`, which needs no Ray. Ray's logs are kept in {self._folder}."
+            ) from None
+        except BaseException:
+            self.stop()
+            raise
 
-    def _processes(self) -> list[psutil.Process]:
-        assert self._node is not None
-        found = []
-        for _, child in self._node.live_processes():
-            with suppress(psutil.NoSuchProcess):
-                process = psutil.Process(child.pid)
-                found += [process, *process.children(recursive=True)]
-        return found
+    def stop(self) -> None:
+        self._end_processes()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _start_host(self, environment: Mapping[str, str]) -> str:
+        """Returns Ray's address, or nothing if the host ended without one."""
+        arguments = map(str, (self._folder, _cores(), _store_bytes()))
+        with (self._folder / "host.log").open("w") as log:
+            self._host = psutil.Popen(
+                [sys.executable, "-P", host.__file__, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=environment,
+                text=True,
+                start_new_session=True,
+            )
+        return str(self._host.stdout.readline().strip())
+
+    def _end_processes(self) -> None:
+        if self.is_connected or not ray.is_initialized():
+            ray.shutdown()
+            _reload_settings()
+        if self._host:
+            with self._host:  # it is waited for last, so its number cannot be used again yet
+                self._host.kill()
+                host.kill_followers(self._host.pid)
+            self._host = None
 
 
-class ActorImports(JobConfig):
-    """Actors import from these folders and from their Python's own, and from nowhere else.
+class _ActorImports(JobConfig):
+    """Actors import from this package's folder and from their Python's own, and nowhere else.
 
     Ray would put the working directory first, where a user's `colorsys.py` hides the real one.
     """
 
-    def __init__(self, *folders: str) -> None:
-        super().__init__()
-        self._folders = folders
-
     def _serialize(self) -> str:
-        self._py_driver_sys_path = list(self._folders)
+        self._py_driver_sys_path = [str(Path(__file__).parents[3])]
         return super()._serialize()
 
 
+def guarded_environment() -> dict[str, str]:
+    """This process's environment, with what keeps Ray on loopback, and a new token."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(_IGNORED_PREFIXES)}
+    return kept | _SETTINGS | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+
+
 @contextmanager
-def loopback_only() -> Iterator[None]:
-    """Nodes started inside stay on this machine, and admit only this process and their own."""
-    # Patching fails if a later Ray has dropped one of these names, so nothing starts unguarded.
-    with ExitStack() as stack:
-        for service in _UNWANTED_SERVICES:
-            stack.enter_context(mock.patch.object(Node, service, lambda *_, **__: None))
-        stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        stack.enter_context(without_side_effects())
-        for name in [name for name in os.environ if name.startswith("RAY_")]:
-            del os.environ[name]  # meant for the user's own Ray, and may name its servers
-        os.environ.update(_SETTINGS, RAY_AUTH_TOKEN=secrets.token_hex(32))
+def on_loopback(environment: Mapping[str, str]) -> Iterator[None]:
+    """Ray takes these settings inside, although it read its own when it was imported."""
+    with (
+        mock.patch.dict(os.environ, environment, clear=True),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+        mock.patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True, create=True),
+        # Or Ray prints the nodes' warnings in a notebook, and takes over SIGTERM.
+        mock.patch.object(ray._private.worker, "listen_error_messages", lambda *_: None),
+        mock.patch.object(utils, "set_sigterm_handler", lambda *_: None),
+    ):
         _reload_settings()
         yield
 
 
-@contextmanager
-def without_side_effects() -> Iterator[None]:
-    """`ray.init` inside uploads no working directory, and leaves `os.environ` as it was.
-
-    Nor does Ray then print the nodes' warnings among the JSON on stdout, or a stack on a signal.
-    """
-    before = dict(os.environ)
-    try:
-        with (
-            mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
-            mock.patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
-            mock.patch.object(ray._private.worker, "listen_error_messages", lambda *_: None),
-        ):
-            yield
-    finally:
-        for name in os.environ.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
+def _store_bytes() -> int:
+    """As large as any later run could use: the store takes memory only as it is written to."""
+    if sys.platform == "linux":
+        most_bytes = utils.get_shared_memory_bytes() * 0.9
+    else:
+        most_bytes = ray_constants.MAC_DEGRADED_PERF_MMAP_SIZE_LIMIT
+    least_bytes = ray_constants.OBJECT_STORE_MINIMUM_MEMORY_BYTES
+    return int(max(min(most_bytes, EmbeddedRay.free_memory_bytes() * 0.6), least_bytes))
 
 
-def _start_janitor(folder: str) -> subprocess.Popen[bytes]:
-    """Removes the folder if this process is killed, as a Jupyter kernel is when it shuts down."""
-    return subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _JANITOR, folder],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+def _cores() -> int:
+    return max(1, min(usable_cpus(), int(utils.get_num_cpus(override_docker_cpu_warning=True))))
 
 
 def _reload_settings() -> None:
     """Ray reads its settings and its token from the environment once, unless told to."""
     Config.initialize("")
     AuthenticationTokenLoader.instance().reset_cache()
-
-
-def _kill(processes: list[psutil.Process]) -> None:
-    """Ray's agents, and an actor that hangs, would outlive the shutdown."""
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import ray
 
 from simulator.engines.actors.layout import Bundle
-from simulator.engines.actors.messages import INLINE_BYTES, Parcel, Push, Reply, Request, Weights
+from simulator.engines.actors.messages import INLINE_BYTES, Payload, Push, Reply, Request, Weights
 
 # Each server unpickles the whole of a shared message, which soon costs more than sharing saves.
 _MOST_REQUESTS_SHARED = 64
@@ -83,14 +83,18 @@ def _pushed_bytes(requests: list[Request]) -> int:
 
 def _with_snapshots(replies: list[Reply]) -> list[Reply]:
     shared = list(
-        {r.buffers for r in replies if isinstance(r, Weights) and not isinstance(r.buffers, Parcel)}
+        {
+            r.buffers
+            for r in replies
+            if isinstance(r, Weights) and not isinstance(r.buffers, Payload)
+        }
     )
     if not shared:
         return replies
     snapshots = dict(zip(shared, ray.get(shared), strict=True))
     return [
         reply._replace(buffers=snapshots[reply.buffers])
-        if isinstance(reply, Weights) and not isinstance(reply.buffers, Parcel)
+        if isinstance(reply, Weights) and not isinstance(reply.buffers, Payload)
         else reply
         for reply in replies
     ]

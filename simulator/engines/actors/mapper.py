@@ -11,7 +11,7 @@ import ray
 
 from simulator.engines.actors.initial import fill
 from simulator.engines.actors.layout import Part
-from simulator.engines.actors.messages import Parcel, as_bytes
+from simulator.engines.actors.messages import Payload, as_bytes
 from simulator.engines.actors.meter import Meter, Tally
 from simulator.engines.actors.regions import Region, overlap, shape_of, within
 from simulator.kernels.blocks import Array
@@ -20,7 +20,7 @@ from simulator.kernels.maps import compile_map
 Key = tuple[int, int]
 """A variable's position in the model, and a shard's in the variable."""
 Offers = dict[tuple[Key, Key], Any]
-"""Ray's references to parcels, by source and target."""
+"""Ray's references to payloads, by source and target."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,9 +89,9 @@ class MapServer:
         for move in self._order.outgoing:
             with self._meter.working(move.source.device, step=0) as tally:
                 values = np.ascontiguousarray(self._read(move))
-                parcel = Parcel.of([values], [values.nbytes])
-                tally.count_request(sent=[parcel])
-                offers[move.source.key, move.target.key] = ray.put(parcel)
+                payload = Payload.of([values], [values.nbytes])
+                tally.count_request(sent=[payload])
+                offers[move.source.key, move.target.key] = ray.put(payload)
         return offers
 
     def map(self, offers: Offers) -> list[Array]:
@@ -123,6 +123,6 @@ class MapServer:
         return self._values[move.source.key][within(move.region, move.source.region)]
 
     def _receive(self, move: Move, offers: Offers) -> Array:
-        parcel = cast(Parcel, ray.get(offers[move.source.key, move.target.key]))
-        self._meter.tally(move.target.device, step=0).count_request(received=[parcel])
-        return parcel.arrays[0].view(move.source.dtype).reshape(shape_of(move.region))
+        payload = cast(Payload, ray.get(offers[move.source.key, move.target.key]))
+        self._meter.tally(move.target.device, step=0).count_request(received=[payload])
+        return payload.arrays[0].view(move.source.dtype).reshape(shape_of(move.region))

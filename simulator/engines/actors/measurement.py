@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from simulator.engines.actors.assignment import Assignment
 from simulator.engines.actors.meter import Tally
-from simulator.engines.actors.seating import Seating
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,12 +68,12 @@ class Measurement:
 
 
 def measure_tasks(
-    seating: Seating, tallies: Mapping[str, Tally], steps: int, step_s: float
+    assignment: Assignment, tallies: Mapping[str, Tally], steps: int, step_s: float
 ) -> dict[str, MeasuredTask]:
-    trainers = {task.device for seat in seating.workers for task in seat.tasks}
+    trainers = {task.device for spec in assignment.workers for task in spec.tasks}
     measured = {}
-    for actor, seat in enumerate(seating.seats):
-        for device in (task.device for task in seat.tasks):
+    for actor, spec in enumerate(assignment.actors):
+        for device in (task.device for task in spec.tasks):
             tally = tallies.get(device, Tally())
             busy_s = (tally.cpu_s + tally.slowed_s) / steps
             waiting_s = tally.waiting_s / steps if device in trainers else max(step_s - busy_s, 0)
@@ -85,7 +85,7 @@ def measure_tasks(
                 cpu_s=tally.cpu_s / steps,
                 busy_s=busy_s,
                 waiting_s=waiting_s,
-                node=seat.node.name,
+                node=spec.node.name,
                 actor=actor,
             )
     return measured

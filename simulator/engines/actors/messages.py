@@ -18,13 +18,13 @@ def as_bytes(array: Array) -> Array:
     return array.reshape(-1).view(np.uint8)
 
 
-class Parcel(NamedTuple):
+class Payload(NamedTuple):
     arrays: list[Array]
     full_sizes: list[int]
     """The bytes that each array stands for: its own, unless the run is scaled."""
 
     @classmethod
-    def of(cls, arrays: Iterable[Array], full_sizes: Iterable[int]) -> Parcel:
+    def of(cls, arrays: Iterable[Array], full_sizes: Iterable[int]) -> Payload:
         # Each view is a new object, so Ray cannot send one array in place of several workers'.
         return cls([as_bytes(array) for array in arrays], list(full_sizes))
 
@@ -37,7 +37,7 @@ class Pull(NamedTuple):
     worker: int
     bundle: int
     step: int
-    rows: Parcel
+    rows: Payload
     """The rows wanted from each table."""
 
 
@@ -45,7 +45,7 @@ class Push(NamedTuple):
     worker: int
     bundle: int
     step: int
-    gradients: Parcel
+    gradients: Payload
     """For each trainable buffer, then for the rows last pulled from each trainable table."""
 
 
@@ -55,8 +55,8 @@ class Weights(NamedTuple):
     worker: int
     bundle: int
     buffers: Any
-    """A Parcel, or Ray's reference to one that several workers read."""
-    rows: Parcel
+    """A Payload, or Ray's reference to one that several workers read."""
+    rows: Payload
 
 
 class Applied(NamedTuple):

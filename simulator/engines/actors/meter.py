@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 
-from simulator.engines.actors.messages import Parcel
+from simulator.engines.actors.messages import Payload
 
 _BYTES_AS_COSTLY_AS_A_REQUEST = 2**18
 
@@ -29,14 +29,14 @@ class Tally:
     staleness: Counter[int] = field(default_factory=Counter)
     """Gradients, by how many updates were applied between their pull and their push."""
 
-    def count_request(self, sent: Sequence[Parcel] = (), received: Sequence[Parcel] = ()) -> None:
+    def count_request(self, sent: Sequence[Payload] = (), received: Sequence[Payload] = ()) -> None:
         self.requests += 1
-        for parcel in sent:
-            self.sent_bytes += sum(parcel.full_sizes)
-            self.moved_bytes += parcel.moved_bytes
-        for parcel in received:
-            self.received_bytes += sum(parcel.full_sizes)
-            self.moved_bytes += parcel.moved_bytes
+        for payload in sent:
+            self.sent_bytes += sum(payload.full_sizes)
+            self.moved_bytes += payload.moved_bytes
+        for payload in received:
+            self.received_bytes += sum(payload.full_sizes)
+            self.moved_bytes += payload.moved_bytes
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from simulator.engines.actors.assignment import Assignment
 from simulator.engines.actors.budget import Need
-from simulator.engines.actors.seating import Seating
 from simulator.engines.step import Step
 from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_count
 
 
-def assumptions_of(step: Step, seating: Seating, scale: float) -> Iterator[str]:
-    nodes = seating.nodes
+def assumptions_of(step: Step, assignment: Assignment, scale: float) -> Iterator[str]:
+    nodes = assignment.nodes
     yield (
         f"Times are those of Ray on {format_count(len(nodes), 'node')} with "
         f"{format_count(sum(node.cores for node in nodes), 'core')}. Declared link rates and "
@@ -38,17 +38,18 @@ def scale_warnings(need: Need, scale: float, was_asked: bool) -> Iterator[Notice
         )
 
 
-def run_warnings(seating: Seating, weights_sum: float) -> Iterator[Notice]:
+def run_warnings(assignment: Assignment, weights_sum: float) -> Iterator[Notice]:
     if not math.isfinite(weights_sum):
         yield Notice(
             "weights_not_finite",
             f"The weights sum to {weights_sum}, so no sum is given; the load is still right. "
             "Check `workload.gradient`, or lower the learning rate.",
         )
-    if any(len(seat.tasks) > 1 for seat in seating.seats):
-        tasks = len({task for seat in seating.seats for task in seat.tasks})
+    if any(len(spec.tasks) > 1 for spec in assignment.actors):
+        tasks = len({task for spec in assignment.actors for task in spec.tasks})
         yield Notice(
             "shared_actors",
-            f"{tasks:,} tasks shared {len(seating.seats):,} actors, for want of cores or memory. "
-            "Load is still counted for each task, but tasks in one actor take turns.",
+            f"{tasks:,} tasks shared {len(assignment.actors):,} actors, since there are too "
+            "few cores or too little memory for one each. Load is still counted for each task, but "
+            "tasks in one actor take turns.",
         )

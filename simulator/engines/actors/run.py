@@ -11,15 +11,14 @@ import numpy as np
 
 from simulator.display import notebook_progress
 from simulator.engines.actors import notes, timing
+from simulator.engines.actors.assignment import Assignment, assign
 from simulator.engines.actors.budget import choose_scale, tightest_need
 from simulator.engines.actors.connection import connection
 from simulator.engines.actors.job import Job, Readings
 from simulator.engines.actors.layout import Training
 from simulator.engines.actors.measurement import Measurement, measure_staleness, measure_tasks
-from simulator.engines.actors.nodes import connected_nodes
 from simulator.engines.actors.packing import pack_training
-from simulator.engines.actors.seating import Seating, seat
-from simulator.engines.actors.team import DEFAULT_TIMEOUT_S, Team, check_installed
+from simulator.engines.actors.supervisor import Supervisor
 from simulator.engines.result import Result
 from simulator.engines.step import Step, describe_step
 from simulator.parsing.errors import InputError, quoted
@@ -41,32 +40,30 @@ def run(
     starts one that stays on this machine, and keeps it for later runs.
 
     `scale` shrinks tensors and lookups; by default they shrink only if they would not fit.
-    `timeout_s` is the longest that a step may take: by default, a minute more than its compute.
+    `timeout_s` is the longest that a step may take: by default any time, while every actor answers.
     `progress` is called with the worker-steps that are done, and their total. By default a
     notebook shows a bar.
     `keep_weights` makes `value` a list of each variable's final array, in the model's order.
     """
     _check_options(scale, timeout_s, keep_weights)
     step, progress = describe_step(placement), progress or notebook_progress()
-    timeout_s = timeout_s or math.ceil(DEFAULT_TIMEOUT_S + _longest_compute_s(step))
-    with connection.open(address) as is_embedded:
-        seating = seat(step.servers, step.workers, connected_nodes())
-        need = tightest_need(step, seating, copies_kept=2 * keep_weights)
+    with connection.open(address) as nodes:
+        assignment = assign(step.servers, step.workers, nodes)
+        need = tightest_need(step, assignment, copies_kept=2 * keep_weights)
         if keep_weights and need.largest_scale() < 1:
             raise InputError(f"The weights cannot be kept: {need}. Leave out `keep_weights`.")
         training = pack_training(step, choose_scale(need, scale))
-        if not is_embedded:
-            check_installed(seating.nodes, timeout_s)
-        with Team(timeout_s, len(step.workers) * step.total_steps) as team:
-            job = Job(team, step, seating, training)
+        connection.check_installed(assignment.nodes)
+        with Supervisor(timeout_s, len(step.workers) * step.total_steps) as supervisor:
+            job = Job(supervisor, step, assignment, training)
             readings = job.train(progress)
             weights = job.final_weights() if keep_weights else None
     return replace(
-        _result(placement, step, seating, training, readings),
-        engine_assumptions=tuple(notes.assumptions_of(step, seating, training.scale)),
+        _result(placement, step, assignment, training, readings),
+        engine_assumptions=tuple(notes.assumptions_of(step, assignment, training.scale)),
         engine_warnings=(
             *notes.scale_warnings(need, training.scale, was_asked=scale is not None),
-            *notes.run_warnings(seating, readings.weights_sum),
+            *notes.run_warnings(assignment, readings.weights_sum),
         ),
         value=weights,
     )
@@ -81,18 +78,13 @@ def _check_options(scale: object, timeout_s: object, keep_weights: bool) -> None
         raise InputError("A scaled run has no whole weights. Leave out `scale` or `keep_weights`.")
 
 
-def _longest_compute_s(step: Step) -> float:
-    workers = range(len(step.workers))
-    return float(max(step.compute_times_s(worker, step.total_steps).max() for worker in workers))
-
-
 def _result(
-    placement: Placement, step: Step, seating: Seating, training: Training, readings: Readings
+    placement: Placement, step: Step, assignment: Assignment, training: Training, readings: Readings
 ) -> Result:
-    origins_s = timing.clock_origins_s(seating, readings.times_s)
+    origins_s = timing.clock_origins_s(assignment, readings.times_s)
     times_s = np.array([readings.times_s[w.device] - origins_s[w.device] for w in step.workers])
     step_s = float(np.ptp(times_s[:, training.warmup :], axis=2).mean())
-    tasks = measure_tasks(seating, readings.tallies, step.workload.steps, step_s)
+    tasks = measure_tasks(assignment, readings.tallies, step.workload.steps, step_s)
     spans = [
         *timing.worker_spans(step, training, times_s),
         *timing.update_spans(readings.updates, origins_s),
@@ -100,7 +92,9 @@ def _result(
     return Result(
         "run",
         placement,
-        timing.measure_timing(step, times_s, timing.find_bottleneck(step, seating, tasks, step_s)),
+        timing.measure_timing(
+            step, times_s, timing.find_bottleneck(step, assignment, tasks, step_s)
+        ),
         Measurement(
             tasks,
             training.scale,

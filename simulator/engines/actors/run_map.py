@@ -10,16 +10,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simulator.engines.actors.assignment import Assignment, assign
 from simulator.engines.actors.budget import USABLE_SHARE
 from simulator.engines.actors.connection import connection
 from simulator.engines.actors.mapper import Held, MapOrder, MapServer, Move
 from simulator.engines.actors.measurement import Measurement, measure_tasks
 from simulator.engines.actors.meter import Tally, add_up
-from simulator.engines.actors.nodes import connected_nodes
 from simulator.engines.actors.packing import part_of, region_of
 from simulator.engines.actors.regions import assemble, shape_of
-from simulator.engines.actors.seating import Seating, seat
-from simulator.engines.actors.team import DEFAULT_TIMEOUT_S, Team, check_installed
+from simulator.engines.actors.supervisor import Supervisor
 from simulator.engines.result import Phases, Result, Timing
 from simulator.kernels.blocks import Array
 from simulator.kernels.grammar import OPERAND_NAMES, refusal
@@ -52,15 +51,14 @@ def run_map(
     operands = [_shards(placement, name, (values or {}).get(name)) for name in variable_names]
     devices = {shard.device for shards in operands for shard in shards}
     holders = [task for task in placement.scenario.cluster.tasks if task.device in devices]
-    with connection.open(None) as is_embedded:
-        seating = seat(holders, [], connected_nodes())
-        _check_room(seating, variables, dtype.itemsize)
-        if not is_embedded:
-            check_installed(seating.nodes, DEFAULT_TIMEOUT_S)
-        with Team(DEFAULT_TIMEOUT_S) as team:
-            pieces, tallies, phases = _execute(team, seating, expression, operands)
+    with connection.open(None) as nodes:
+        assignment = assign(holders, [], nodes)
+        _check_room(assignment, variables, dtype.itemsize)
+        connection.check_installed(assignment.nodes)
+        with Supervisor() as supervisor:
+            pieces, tallies, phases = _execute(supervisor, assignment, expression, operands)
             value = assemble(variables[0].shape, dtype, [(t.region, v) for t, v in pieces])
-    return replace(_result(placement, seating, tallies, phases), value=value)
+    return replace(_result(placement, assignment, tallies, phases), value=value)
 
 
 def _operand_variables(
@@ -100,10 +98,12 @@ def _shards(placement: Placement, name: str, given: ArrayLike | None) -> list[He
     ]
 
 
-def _check_room(seating: Seating, variables: Sequence[Variable], result_item_bytes: int) -> None:
+def _check_room(
+    assignment: Assignment, variables: Sequence[Variable], result_item_bytes: int
+) -> None:
     needed_bytes = _COPIES_OF_AN_OPERAND * sum(variable.bytes for variable in variables)
     needed_bytes += _COPIES_OF_THE_RESULT * math.prod(variables[0].shape) * result_item_bytes
-    free_bytes = min(node.memory_bytes for node in seating.nodes)
+    free_bytes = min(node.memory_bytes for node in assignment.nodes)
     if needed_bytes > free_bytes * USABLE_SHARE:
         raise InputError(
             f"This map needs about {format_bytes(needed_bytes)}, and {format_bytes(free_bytes)} "
@@ -112,38 +112,43 @@ def _check_room(seating: Seating, variables: Sequence[Variable], result_item_byt
 
 
 def _execute(
-    team: Team, seating: Seating, expression: str, operands: Sequence[Sequence[Held]]
+    supervisor: Supervisor,
+    assignment: Assignment,
+    expression: str,
+    operands: Sequence[Sequence[Held]],
 ) -> tuple[list[tuple[Held, Array]], dict[str, Tally], Phases]:
-    servers = [team.start(MapServer, each) for each in seating.servers]
-    orders = _orders(seating, expression, operands)
-    team.wait({s: s.actor.load.remote(order) for s, order in zip(servers, orders, strict=True)})
+    servers = [supervisor.start(MapServer, each) for each in assignment.servers]
+    orders = _orders(assignment, expression, operands)
+    supervisor.wait(
+        {s: s.handle.load.remote(order) for s, order in zip(servers, orders, strict=True)}
+    )
     started_s = time.perf_counter()
-    offers = {key: ref for each in team.ask(servers, "offer") for key, ref in each.items()}
+    offers = {key: ref for each in supervisor.ask(servers, "offer") for key, ref in each.items()}
     offered_s = time.perf_counter()
-    results = team.wait({server: server.actor.map.remote(offers) for server in servers})
+    results = supervisor.wait({server: server.handle.map.remote(offers) for server in servers})
     phases = Phases(offered_s - started_s, time.perf_counter() - offered_s, 0.0, 0.0)
     pieces = [
         piece
         for order, arrays in zip(orders, results, strict=True)
         for piece in zip(order.targets, arrays, strict=True)
     ]
-    return pieces, add_up(team.ask(servers, "tallies")), phases
+    return pieces, add_up(supervisor.ask(servers, "tallies")), phases
 
 
 def _orders(
-    seating: Seating, expression: str, operands: Sequence[Sequence[Held]]
+    assignment: Assignment, expression: str, operands: Sequence[Sequence[Held]]
 ) -> list[MapOrder]:
     held = {shard.key: shard for shards in operands for shard in shards}.values()
     pairs = (Move(source, target) for target in operands[0] for source in held)
     moves = [move for move in pairs if all(shape_of(move.region))]
     orders = []
-    for server in seating.servers:
+    for server in assignment.servers:
         here = {task.device for task in server.tasks}
         orders.append(
             MapOrder(
                 expression,
                 operands=tuple((shards[0].part.variable, shards[0].dtype) for shards in operands),
-                threads=max(1, server.node.cores // len(seating.servers)),
+                threads=max(1, server.node.cores // len(assignment.servers)),
                 held=tuple(shard for shard in held if shard.device in here),
                 targets=tuple(shard for shard in operands[0] if shard.device in here),
                 outgoing=tuple(m for m in moves if m.source.device in here and not m.is_local),
@@ -154,10 +159,10 @@ def _orders(
 
 
 def _result(
-    placement: Placement, seating: Seating, tallies: Mapping[str, Tally], phases: Phases
+    placement: Placement, assignment: Assignment, tallies: Mapping[str, Tally], phases: Phases
 ) -> Result:
     took_s = phases.pull_s + phases.compute_s
-    tasks = measure_tasks(seating, tallies, steps=1, step_s=took_s)
+    tasks = measure_tasks(assignment, tallies, steps=1, step_s=took_s)
     busiest = placement.scenario.cluster.by_device[max(tasks, key=lambda d: tasks[d].busy_s)]
     bottleneck = Notice("ps_cpu", f"{busiest.label} had the most to do.", busiest.device)
     return Result(

@@ -14,7 +14,7 @@ from simulator.engines.actors.layout import Bundle, Part, Training
 from simulator.engines.actors.messages import (
     INLINE_BYTES,
     Applied,
-    Parcel,
+    Payload,
     Pull,
     Push,
     Reply,
@@ -95,7 +95,7 @@ class ParameterServer:
         for request in requests:
             if isinstance(request, Push):
                 self._update(request)
-                request = request._replace(gradients=Parcel([], []))  # or it pins the message
+                request = request._replace(gradients=Payload([], []))  # or it pins the message
             arrived.append((client, request))
         for bundle, version in versions.items():
             if self._stores[bundle].version != version:

@@ -8,7 +8,7 @@ import numpy as np
 
 from simulator.engines.actors.initial import array_dtype, fill
 from simulator.engines.actors.layout import Buffer, Bundle, Part, Table, Training, shrunk
-from simulator.engines.actors.messages import Parcel
+from simulator.engines.actors.messages import Payload
 from simulator.kernels.blocks import Array, arithmetic_dtype
 from simulator.kernels.optimizers import Optimizer
 from simulator.model.lookup import ID_BYTES
@@ -31,19 +31,19 @@ class Store:
     def is_trained(self) -> bool:
         return bool(self._trained)
 
-    def buffers(self) -> Parcel:
+    def buffers(self) -> Payload:
         """Views of the live weights; Ray's copy of them is the snapshot."""
-        return Parcel.of((b.weights for b in self._buffers), (b.full_bytes for b in self._buffers))
+        return Payload.of((b.weights for b in self._buffers), (b.full_bytes for b in self._buffers))
 
-    def gather(self, worker: int, rows: Parcel) -> Parcel:
+    def gather(self, worker: int, rows: Payload) -> Payload:
         wanted = zip(self._tables, rows.arrays, strict=True)
         full_size = zip(self._tables, rows.full_sizes, strict=True)
-        return Parcel.of(
+        return Payload.of(
             (table.gather(worker, ids) for table, ids in wanted),
             (id_bytes // ID_BYTES * table.row_bytes for table, id_bytes in full_size),
         )
 
-    def add(self, worker: int, gradients: Parcel) -> None:
+    def add(self, worker: int, gradients: Payload) -> None:
         """Take a worker's gradients, and apply the mean once the last that is due has come."""
         for weights, gradient in zip(self._trained, gradients.arrays, strict=True):
             weights.add(worker, gradient.view(weights.weights.dtype))

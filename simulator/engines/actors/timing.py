@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from simulator.engines.actors.assignment import Assignment
 from simulator.engines.actors.layout import Training
 from simulator.engines.actors.measurement import MeasuredTask
-from simulator.engines.actors.seating import Seating
 from simulator.engines.actors.server import Update
 from simulator.engines.result import Phases, Span, Timing
 from simulator.engines.step import Step
@@ -26,15 +26,15 @@ _PHASES: tuple[Literal["pull", "compute", "push", "wait"], ...] = (
 _MOSTLY = 0.5
 
 
-def clock_origins_s(seating: Seating, times_s: Mapping[str, Array]) -> dict[str, float]:
+def clock_origins_s(assignment: Assignment, times_s: Mapping[str, Array]) -> dict[str, float]:
     """When the run started, by each task's clock. Nodes' clocks may differ; they start together."""
     starts_s = {
-        seat: min(float(times_s[task.device][0, 0]) for task in seat.tasks)
-        for seat in seating.workers
+        spec: min(float(times_s[task.device][0, 0]) for task in spec.tasks)
+        for spec in assignment.workers
     }
-    by_node = {seat.node: starts_s[seat] for seat in sorted(starts_s, key=lambda s: -starts_s[s])}
+    by_node = {spec.node: starts_s[spec] for spec in sorted(starts_s, key=lambda s: -starts_s[s])}
     first_s = min(by_node.values())
-    return {t.device: by_node.get(s.node, first_s) for s in seating.seats for t in s.tasks}
+    return {t.device: by_node.get(s.node, first_s) for s in assignment.actors for t in s.tasks}
 
 
 def measure_timing(step: Step, times_s: Array, bottleneck: Notice) -> Timing:
@@ -79,12 +79,12 @@ def update_spans(updates: Iterable[Update], origins_s: Mapping[str, float]) -> I
 
 
 def find_bottleneck(
-    step: Step, seating: Seating, tasks: Mapping[str, MeasuredTask], step_s: float
+    step: Step, assignment: Assignment, tasks: Mapping[str, MeasuredTask], step_s: float
 ) -> Notice:
     """What took most of a step, on the machines that Ray ran on."""
     if compute := _compute_bottleneck(step, step_s):
         return compute
-    for node in seating.nodes:
+    for node in assignment.nodes:
         cpu_s = sum(task.cpu_s for task in tasks.values() if task.node == node.name)
         if (share := cpu_s / node.cores / step_s) > _MOSTLY:
             return Notice(

@@ -13,7 +13,7 @@ import numpy as np
 
 from simulator.engines.actors.ids import Draw
 from simulator.engines.actors.layout import Bundle, Training, shrunk
-from simulator.engines.actors.messages import Applied, Parcel, Pull, Push, Reply, Request, Weights
+from simulator.engines.actors.messages import Applied, Payload, Pull, Push, Reply, Request, Weights
 from simulator.engines.actors.meter import Meter
 from simulator.kernels.blocks import Array
 from simulator.kernels.maps import compile_map
@@ -157,10 +157,10 @@ class Trainer:
                 if held.trainable:
                     gradients.append(self._map(array, held.dtype, (number, position)))
                     full_sizes.append(full_size)
-            parcel = Parcel.of(gradients, full_sizes)
+            payload = Payload.of(gradients, full_sizes)
             if self.role.index != bundle.own_worker:
-                tally.count_request(sent=[parcel], received=[weights.buffers, weights.rows])
-        return Push(self.role.index, number, step, parcel)
+                tally.count_request(sent=[payload], received=[weights.buffers, weights.rows])
+        return Push(self.role.index, number, step, payload)
 
     def _map(self, pulled: Array, dtype: str, key: tuple[int, int]) -> Array:
         function = compile_map(self._training.gradient, [dtype])
@@ -199,7 +199,9 @@ class Trainer:
                     yield
 
 
-def _rows_to_pull(bundle: Bundle, drawn: dict[int, list[Array]], scale: float, turn: int) -> Parcel:
+def _rows_to_pull(
+    bundle: Bundle, drawn: dict[int, list[Array]], scale: float, turn: int
+) -> Payload:
     """A scaled run draws and routes every id, then sends the same fraction to each shard."""
     parts = [table.part for table in bundle.tables]
     kept = wanted = [drawn[part.variable][part.shard] for part in parts]
@@ -209,7 +211,7 @@ def _rows_to_pull(bundle: Bundle, drawn: dict[int, list[Array]], scale: float, t
             % max(shrunk(part.runs, scale), 1)
             for part, rows in zip(parts, wanted, strict=True)
         ]
-    return Parcel.of(kept, (rows.nbytes for rows in wanted))
+    return Payload.of(kept, (rows.nbytes for rows in wanted))
 
 
 def _dithered(count: float, turn: int) -> int:

@@ -9,7 +9,7 @@ import pytest
 from tests.support.data import ROOT
 from tests.support.offline import needs_namespace, offline
 
-pytestmark = needs_namespace
+pytestmark = [needs_namespace, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def test_the_owners_ray_is_used_and_left_running_without_our_actors(seen):
     assert owner["actor_states"] == ["DEAD"] * 8  # the command's four, and these
 
 
-def test_a_node_that_lacks_placesim_is_named_with_the_mend(seen):
+def test_a_node_that_lacks_placesim_is_named_with_the_fix(seen):
     assert seen["lacking"]["status"] == 1
     error = seen["lacking"]["stderr"]
     assert f"({seen['bare_node'][:8]}) cannot import placesim" in error

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from jupyter_client.manager import start_new_kernel
 
+pytestmark = pytest.mark.slow
+
 PATIENCE_S = 120
 START = """
 import simulator

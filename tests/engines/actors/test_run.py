@@ -15,6 +15,8 @@ from simulator import InputError
 from simulator.engines.step import describe_step
 from tests.engines.actors.reference import assert_same_weights, numpy_loop, placed, split, traffic
 
+pytestmark = pytest.mark.slow
+
 ONES = [{"name": "w", "shape": [1000], "init": 1.0}]
 PS_0, PS_1, WORKER_0, WORKER_1 = (f"/job:{j}/task:{i}" for j in ("ps", "worker") for i in (0, 1))
 
@@ -102,7 +104,7 @@ def test_under_async_nobody_waits_and_a_stragglers_gradients_are_stale():
 
 
 def test_more_tasks_than_processes_share_actors_and_are_each_counted(monkeypatch):
-    monkeypatch.setattr("simulator.engines.actors.seating._most_actors", lambda node: 4)
+    monkeypatch.setattr("simulator.engines.actors.assignment._most_actors", lambda node: 4)
     variables = [{"name": f"v{i}", "shape": [100 * (i + 1)]} for i in range(6)]
     placement = placed(variables, ps=7, workers=40, compute="5 ms", jitter=1.0)
     result = simulator.run(placement, keep_weights=True)
@@ -186,6 +188,6 @@ def test_bad_options_are_refused(options, message):
         simulator.run(placed(ONES), **options)
 
 
-def test_a_scenario_in_place_of_a_placement_is_refused_with_the_mend():
+def test_a_scenario_in_place_of_a_placement_is_refused_with_the_fix():
     with pytest.raises(InputError, match=r"simulator\.place\(scenario\)"):
         simulator.run(placed(ONES).scenario)

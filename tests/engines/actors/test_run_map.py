@@ -9,6 +9,8 @@ from simulator.engines.actors.regions import overlap, within
 from tests.engines.actors.reference import first_value, placed, split, traffic
 from tests.support.data import case_id, oracle_cases
 
+pytestmark = pytest.mark.slow
+
 SEEDS = [case for case in oracle_cases("xla_map") if case["id"].startswith("seed_")]
 PS_0, PS_1 = "/job:ps/task:0", "/job:ps/task:1"
 

@@ -14,7 +14,8 @@ import ray
 from ray.cluster_utils import Cluster
 
 import simulator
-from simulator.engines.actors.embedded import loopback_only
+from simulator.engines.actors.embedded import guarded_environment, on_loopback
+from simulator.engines.actors.host import without_reporter
 from tests.support.cli import PLACESIM, write_config
 
 CONFIG = {
@@ -62,5 +63,9 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    with loopback_only(), tempfile.TemporaryDirectory(dir="/tmp") as name:
+    with (
+        on_loopback(guarded_environment()),
+        without_reporter(),
+        tempfile.TemporaryDirectory(dir="/tmp") as name,
+    ):
         main(Path(name))

@@ -1,11 +1,10 @@
-"""Seats and memory, on machines that are only described."""
+"""Actors and memory, on machines that are only described."""
 
 import pytest
 
 from simulator import InputError, RunError
+from simulator.engines.actors.assignment import Node, assign
 from simulator.engines.actors.budget import choose_scale, tightest_need
-from simulator.engines.actors.nodes import Node
-from simulator.engines.actors.seating import seat
 from simulator.engines.step import describe_step
 from tests.engines.actors.reference import placed
 
@@ -14,16 +13,16 @@ SMALL = [{"name": "w", "shape": [4]}]
 
 
 def node(name="a", cores=2, memory_bytes=14 * GIB, store_bytes=8 * GIB):
-    return Node(name, "10.0.0.1", cores, memory_bytes, store_bytes)
+    return Node(name, "10.0.0.1", 1, cores, memory_bytes, store_bytes)
 
 
-def seated(placement, *nodes):
+def assigned(placement, *nodes):
     step = describe_step(placement)
-    return seat(step.servers, step.workers, nodes)
+    return assign(step.servers, step.workers, nodes)
 
 
 def need(placement, *nodes):
-    return tightest_need(describe_step(placement), seated(placement, *nodes))
+    return tightest_need(describe_step(placement), assigned(placement, *nodes))
 
 
 @pytest.mark.parametrize(
@@ -39,16 +38,16 @@ def need(placement, *nodes):
 )
 def test_tasks_share_actors_only_when_the_machine_is_too_small(ps, workers, machine, actors):
     placement = placed(SMALL, ps, workers)
-    seating = seated(placement, machine)
-    assert (len(seating.servers), len(seating.workers)) == actors
-    devices = sorted(task.device for each in seating.seats for task in each.tasks)
+    assignment = assigned(placement, machine)
+    assert (len(assignment.servers), len(assignment.workers)) == actors
+    devices = sorted(task.device for each in assignment.actors for task in each.tasks)
     assert devices == sorted(placement.scenario.cluster.by_device)
 
 
 def test_hosts_stay_whole_and_spread_over_the_nodes():
     hardware = {"/job:ps/task:1": {"host": "h"}, "/job:worker/task:0": {"host": "h"}}
-    seating = seated(placed(SMALL, 2, 4, hardware=hardware), node("a"), node("b"))
-    node_of = {task.label: each.node.id for each in seating.seats for task in each.tasks}
+    assignment = assigned(placed(SMALL, 2, 4, hardware=hardware), node("a"), node("b"))
+    node_of = {task.label: each.node.id for each in assignment.actors for task in each.tasks}
     assert node_of["ps 0"] != node_of["ps 1"] == node_of["worker 0"]
     assert sorted(node_of.values()) == ["a"] * 3 + ["b"] * 3
 
