@@ -8,19 +8,15 @@ from __future__ import annotations
 
 import statistics
 
-import numpy as np
-
 import simulator
 from benchmarks.rig.links import Json
 from benchmarks.rig.records import measured_rate, read_records, to_config
-from simulator.engines.flow.layout import Layout, lay_out
-from simulator.engines.flow.sampling import sample
-from simulator.engines.step import describe_step
+from simulator.engines.flow.sampling import simulate_runs
 
 
-def layout_of(scenario: Json, transport: object) -> Layout:
+def placement_of(scenario: Json, transport: object) -> simulator.Placement:
     config = to_config(scenario) | {"transport": transport}
-    return lay_out(describe_step(simulator.place(simulator.load(config))))
+    return simulator.place(simulator.load(config))
 
 
 def first_step_gap(ends_s: list[list[float]]) -> float:
@@ -28,23 +24,23 @@ def first_step_gap(ends_s: list[list[float]]) -> float:
     return statistics.fmean(1 - min(run) / max(run) for run in ends_s)
 
 
-def both_ways(layout: Layout, worker_steps_per_s: float) -> float:
+def both_ways(placement: simulator.Placement, worker_steps_per_s: float) -> float:
     """The busiest link's time sending plus receiving. Workers in step cannot push it past 1."""
-    rates = np.full(len(layout.workers), worker_steps_per_s / len(layout.workers))
-    return layout.link_busy_s(rates).reshape(-1, 2).sum(axis=1).max()
+    busy_s = max(load.send_s + load.receive_s for load in placement.load_table.links)
+    return busy_s * worker_steps_per_s / len(placement.scenario.workers)
 
 
 def recorded(record: Json) -> tuple[float, float]:
     ends_s = [[each["step_ends_s"][0] for each in run["workers"]] for run in record["results"]]
-    layout = layout_of(record["scenario"], "grpc")
-    return first_step_gap(ends_s), both_ways(layout, measured_rate(record))
+    placement = placement_of(record["scenario"], "grpc")
+    return first_step_gap(ends_s), both_ways(placement, measured_rate(record))
 
 
 def modelled(record: Json, transport: object) -> tuple[float, float]:
-    layout = layout_of(record["scenario"], transport)
-    runs = sample(layout).runs
+    placement = placement_of(record["scenario"], transport)
+    runs = simulate_runs(placement).traces
     rate = statistics.fmean(run.steps_per_s.sum() for run in runs)
-    return first_step_gap([run.times_s[:, 0, -1] for run in runs]), both_ways(layout, rate)
+    return first_step_gap([run.edges_s[:, 0, -1] for run in runs]), both_ways(placement, rate)
 
 
 def main() -> None:

@@ -16,11 +16,10 @@ from unittest.mock import patch
 
 import simulator
 from benchmarks.simgrid_cases import run_simgrid, to_config, unequal_case
-from simulator.engines.flow import messages, sampling
+from simulator.engines.flow import sampling
 from simulator.engines.flow.layout import lay_out
-from simulator.engines.flow.trajectory import Plan, simulate
+from simulator.engines.flow.loop import Extent, simulate
 from simulator.engines.result import Result
-from simulator.engines.step import describe_step
 from simulator.placement.placement import Placement
 
 
@@ -35,8 +34,8 @@ class Job(NamedTuple):
 MODES = ("sync", "async")
 TARGETS_S = {128: 2, 1024: 10}
 SMALL_BUDGETS = {  # for 5 sync or 10 async steps, and the fewest ticks
-    "_MOST_MESSAGES": 400_000,
-    "_MESSAGE_TICKS": 1,
+    "_MOST_TRANSFERS": 400_000,
+    "_TRANSFER_TICKS": 1,
     "_MOST_EXACT_VISITS": 1,
     "_VISITS_FOR_ALL_DRAWS": 1,
 }
@@ -83,10 +82,10 @@ def beside_simgrid() -> bool:
         ratio, error = peer["took_s"] / took_s, result.timing.step_s / peer["step_s"] - 1
         print(
             f"16 ps, 128 unequal workers, {mode}: SimGrid {peer['took_s']:.1f} s, "
-            f"predict {took_s * 1e3:.0f} ms, {ratio:.0f} times (target 50); "
+            f"predict {took_s * 1e3:.0f} ms, {ratio:.0f} times (target 100); "
             f"step differs by {error:+.4%} (target 1%)"
         )
-        met &= ratio >= 50 and abs(error) <= 0.01 and not result.details.is_approximate
+        met &= ratio >= 100 and abs(error) <= 0.01 and not result.details.is_approximate
     return met
 
 
@@ -105,9 +104,8 @@ def large_jobs() -> bool:
 def shortcut_error(job: Job) -> float:
     """In worker-steps a second, against every step, variable and event of one trajectory."""
     placement = bert(job)
-    step = describe_step(placement)
-    with patch.object(messages, "_MOST_MESSAGES_A_STEP", 10**15):
-        exact = simulate(lay_out(step), Plan(step.workload.warmup, step.workload.steps))
+    workload = placement.scenario.workload
+    exact, _ = simulate(lay_out(placement.step()), Extent(workload.warmup, workload.steps))
     return simulator.predict(placement).timing.worker_steps_per_s / exact.steps_per_s.sum() - 1
 
 

@@ -49,6 +49,7 @@ __all__ = list(_HOMES)
 
 PROVIDERS.update(
     advise="simulator.advice.checks:advise",
+    export="simulator.export.tensorflow:write_module",
     frame="simulator.report.records:frame_of",
     html="simulator.report.html:notebook_html",
     vary="simulator.config.load:vary",

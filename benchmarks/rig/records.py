@@ -8,8 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from benchmarks.rig.links import Json
+from simulator.model.shard import Shard
 from simulator.placement.placement import Placement
-from simulator.placement.shards import Shard
 
 _BYTES_PER_MBIT = 1e6 / 8
 _WINDOWS = {

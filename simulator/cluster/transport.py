@@ -5,61 +5,100 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from simulator.parsing.keys import (
+    BYTE_RATE,
+    BYTES,
+    SECONDS,
+    TRUTH,
+    key,
+    keys_of,
+    one_of,
+    to_config,
+    within,
+)
+from simulator.parsing.numbers import parse_number
+
 LEAST_EFFICIENCY = 1e-6
 MOST_DUPLEX_RATIO = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
 class Transport:
-    name: str
-    """The preset that the figures started from. `grpc` also has TensorFlow's control messages,
-    and its arbitrary order of pulls."""
-    efficiency: float = 1.0
-    """The share of a link's nominal rate that carries payload."""
-    request_s: float = 0.0
-    """One core's time, at each end, for one request of any size."""
-    copy_bytes_per_s: float = math.inf
-    """How fast one core, at each end, moves payload between tensors and the network."""
-    update_bytes_per_s: float = math.inf
-    """How fast one core rewrites weights and slots."""
-    unfairness: float = 0.0
-    """The standard deviation of the logarithm of a sender's share, where senders compete."""
-    burst_bytes: int = 0
-    """One sender's connections take turns of this size, so their shares even out with length."""
-    duplex_ratio: float = math.inf
-    """While a host's link is full inwards, acknowledgements queue there. A connection out of the
-    host then runs at most this many times as fast as one into it."""
+    """A transport acts by its figures alone. Their defaults here are those of `ideal`."""
+
+    name: str = key(one_of(["grpc", "ideal"]), "The figures to start from.", default="grpc")
+    efficiency: float = key(
+        within(parse_number, LEAST_EFFICIENCY, 1),
+        "The share of a link's nominal rate that carries payload.",
+        default=1.0,
+    )
+    request_s: float = key(
+        SECONDS,
+        "One core's time, at each end, for one tensor of any size, such as 100 us.",
+        name="request_time",
+        default=0.0,
+    )
+    copy_bytes_per_s: float = key(
+        BYTE_RATE,
+        "How fast one core sends or receives payload, such as 1 GB/s.",
+        name="copy_rate",
+        default=math.inf,
+    )
+    update_bytes_per_s: float = key(
+        BYTE_RATE,
+        "How fast one core rewrites weights and slots, such as 5 GB/s.",
+        name="update_rate",
+        default=math.inf,
+    )
+    connection_bytes_per_s: float = key(
+        BYTE_RATE,
+        "The most that passes one way between two tasks, however fast their links.",
+        name="connection_rate",
+        default=math.inf,
+    )
+    unfairness: float = key(
+        within(parse_number, 0, 2),
+        "The spread of the logarithm of competing senders' shares of a link; 0 is even.",
+        default=0.0,
+    )
+    burst_bytes: int = key(
+        BYTES, "The size of the turns that one sender's connections take.", name="burst", default=0
+    )
+    duplex_ratio: float = key(
+        within(parse_number, 1, MOST_DUPLEX_RATIO),
+        "The most that a connection out of a host outruns one into its full link.",
+        default=math.inf,
+    )
+    control_messages: bool = key(
+        TRUTH, "Whether a pull is asked for and a push confirmed, a latency each.", default=False
+    )
+    shuffled_pulls: bool = key(
+        TRUTH, "Whether a ps sends its variables in no particular order.", default=False
+    )
+
+    @property
+    def uses_cores(self) -> bool:
+        return self.transfer_s(1, 1) > 0 or self.update_bytes_per_s < math.inf
+
+    def transfer_s(self, tensors: float, size_bytes: float) -> float:
+        """One core's time, at each end, to request tensors and copy their bytes."""
+        return tensors * self.request_s + size_bytes / self.copy_bytes_per_s
 
     def payload_bytes_per_s(self, link_bytes_per_s: float) -> float:
         return link_bytes_per_s * self.efficiency
 
     def service_s(self, *, requests: float, wire_bytes: float, updated_bytes: float) -> float:
-        """One core's time on a ps to serve requests, move their bytes and apply updates."""
-        return (
-            requests * self.request_s
-            + wire_bytes / self.copy_bytes_per_s
-            + updated_bytes / self.update_bytes_per_s
-        )
+        """MOVED."""
+        return self.transfer_s(requests, wire_bytes) + updated_bytes / self.update_bytes_per_s
 
     def to_dict(self) -> str | dict[str, object]:
         """As a config spells it: the preset, and the figures that differ from it."""
-        changed = {
-            key: f"{value / 1e9:.15g} GB/s" if figure.endswith("bytes_per_s") else value
-            for key, figure in FIGURE_OF_KEY.items()
-            if (value := getattr(self, figure)) != getattr(PRESETS[self.name], figure)
+        preset = {
+            name: getattr(PRESETS[self.name], k.field) for name, k in keys_of(Transport).items()
         }
+        changed = to_config(self, **preset)
         return {"name": self.name, **changed} if changed else self.name
 
-
-FIGURE_OF_KEY = {
-    "efficiency": "efficiency",
-    "request_time": "request_s",
-    "copy_rate": "copy_bytes_per_s",
-    "update_rate": "update_bytes_per_s",
-    "unfairness": "unfairness",
-    "burst": "burst_bytes",
-    "duplex_ratio": "duplex_ratio",
-}
 
 IDEAL = Transport("ideal")
 GRPC = Transport(
@@ -71,5 +110,7 @@ GRPC = Transport(
     unfairness=0.5,
     burst_bytes=128 << 10,
     duplex_ratio=1.0,
+    control_messages=True,
+    shuffled_pulls=True,
 )
 PRESETS = {preset.name: preset for preset in (GRPC, IDEAL)}

@@ -1,4 +1,4 @@
-"""What either engine returns."""
+"""What either engine takes, and what it returns."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from simulator.display import Displayed
-from simulator.parsing.notice import Notice
-from simulator.placement.load import imbalance
+from simulator.finding import Finding
+from simulator.parsing.errors import InputError
 from simulator.placement.placement import Placement
+from simulator.step.load import LoadTable, imbalance
+from simulator.step.step import Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +33,10 @@ class Timing:
     total_s: float
     """From the first step's start to the last one's end, warm-up included."""
     phases: Phases
-    bottleneck: Notice
+    bottleneck: Finding
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"bottleneck": self.bottleneck.to_dict()}
 
 
 class Span(NamedTuple):
@@ -67,19 +69,26 @@ class Result(Displayed):
     details: Details
     timeline: tuple[Span, ...] = ()
     """Whole steps, some of them counted ones; a long or wide run keeps only a bounded sample."""
-    engine_assumptions: tuple[str, ...] = ()
-    engine_warnings: tuple[Notice, ...] = ()
+    engine_assumptions: tuple[Finding, ...] = ()
+    engine_warnings: tuple[Finding, ...] = ()
     weights_sum: float | None = None
     """After `run`: the float64 sum of all variables, without slots."""
     value: Any = field(default=None, compare=False)
     """After `run_map`: the resulting array."""
+    engine_load_table: LoadTable | None = field(default=None, compare=False)
+    """If the engine found that some workers take more steps than others."""
+
+    @property
+    def load_table(self) -> LoadTable:
+        return self.engine_load_table or self.placement.load_table
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return self.engine_assumptions + self.placement.assumptions
+        own = (getattr(each, "message", each) for each in self.engine_assumptions)  # MOVED
+        return (*own, *self.placement.assumptions)
 
     @property
-    def warnings(self) -> tuple[Notice, ...]:
+    def warnings(self) -> tuple[Finding, ...]:
         return self.placement.warnings + self.engine_warnings
 
     @property
@@ -102,6 +111,7 @@ class Result(Displayed):
             "engine": self.engine,
             "tasks": self.tasks,
             "imbalance": self.imbalance,
+            "hot": self.load_table.hot and self.load_table.hot.device,
             "assumptions": list(self.assumptions),
             "warnings": [warning.to_dict() for warning in self.warnings],
             "timing": self.timing.to_dict() | self.details.timing_entries(),
@@ -111,6 +121,15 @@ class Result(Displayed):
 
     def __repr__(self) -> str:
         return f"<Result of {self.engine}: {self.timing.step_s:.3g} s a step, {self.placement!r}>"
+
+
+def step_of(placement: Placement, most_stages: int | None = None) -> Step:
+    if not isinstance(placement, Placement):
+        raise InputError(
+            f"An engine takes a placement, not a {type(placement).__name__}. "
+            "Pass it simulator.place(scenario)."
+        )
+    return placement.step(most_stages)
 
 
 class RunError(RuntimeError):

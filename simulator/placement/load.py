@@ -1,16 +1,21 @@
-"""Static load: what each task stores, and what it sends and receives in a step."""
+"""What each task stores, and what it sends and receives in a step."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 from simulator.cluster.cluster import Task
 from simulator.config.scenario import Scenario
-from simulator.placement.demand import Demands
+from simulator.model.shard import Shard
 from simulator.placement.optimizer_state import Scalar
-from simulator.placement.shards import Shard
+from simulator.step.describe import describe_step
+from simulator.step.load import LoadTable
+from simulator.step.load import imbalance as imbalance  # MOVED
+from simulator.step.step import SELF
+from simulator.step.usage import Memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +27,13 @@ class TaskLoad:
     stored_bytes: int
     needed_bytes: int
     """`stored_bytes`, and the gradients in flight from all workers."""
+    peak_bytes: int
+    """`needed_bytes`, or more while an initializer or an optimizer makes temporaries."""
     sent_bytes: int
     received_bytes: int
+    network_sent_bytes: int
+    """Less what stays on its host."""
+    network_received_bytes: int
 
     @property
     def traffic_bytes(self) -> int:
@@ -31,9 +41,9 @@ class TaskLoad:
 
     @property
     def excess_bytes(self) -> int:
-        """How far it is over its declared memory."""
-        memory_bytes = self.task.hardware.memory_bytes
-        return max(0, self.needed_bytes - memory_bytes) if memory_bytes else 0
+        """How far its peak is over what it may use."""
+        usable_bytes = self.task.usable_bytes
+        return 0 if usable_bytes is None else max(0, self.peak_bytes - usable_bytes)
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -41,50 +51,38 @@ class TaskLoad:
             "host": self.task.host,
             "stored_bytes": self.stored_bytes,
             "needed_bytes": self.needed_bytes,
+            "peak_bytes": self.peak_bytes,
             "memory_bytes": self.task.hardware.memory_bytes,
             "sent_bytes": self.sent_bytes,
             "received_bytes": self.received_bytes,
+            "network_sent_bytes": self.network_sent_bytes,
+            "network_received_bytes": self.network_received_bytes,
         }
 
 
-def task_loads(
+def loads_of(table: LoadTable, scalars: Iterable[tuple[Scalar, Task]]) -> tuple[TaskLoad, ...]:
+    """One for each of the cluster's tasks."""
+    step, workers = table.step, set(table.step.workers)
+    scalar_bytes: Counter[str] = Counter()
+    for scalar, task in scalars:
+        scalar_bytes[task.device] += scalar.bytes
+    held = [tuple(step.shards[index] for index in indices) for indices in step.held]
+    memories = [reduce(Memory.plus, map(step.usages.memory, shards), Memory()) for shards in held]
+    loads = []
+    for index, task in enumerate(step.tasks):
+        shards, memory = held[index], memories[index].plus(Memory(scalar_bytes[task.device]))
+        if index in workers:
+            shards, memory = shards + held[SELF], memory.plus(memories[SELF])
+        sizes = memory.stored_bytes, memory.needed_bytes, memory.peak_bytes
+        volumes = map(round, (*table.traffic[index], *table.network_traffic[index]))
+        loads.append(TaskLoad(task, shards, *sizes, *volumes))
+    return tuple(loads)
+
+
+def task_loads(  # MOVED
     scenario: Scenario,
     placed: Iterable[tuple[Shard, Task]],
     scalars: Iterable[tuple[Scalar, Task]],
 ) -> tuple[TaskLoad, ...]:
-    """One for each of the cluster's tasks. A worker's use of its own variables moves nothing."""
-    held: dict[str, list[Shard]] = defaultdict(list)
-    for shard, task in placed:
-        held[task.device].append(shard)
-    scalar_bytes: Counter[str] = Counter()
-    for scalar, task in scalars:
-        scalar_bytes[task.device] += scalar.bytes
-    demands, workers = Demands(scenario), {task.device for task in scenario.workers}
-    all_out, all_in = _one_workers_share([shard for each in held.values() for shard in each])
-
-    def load(task: Task) -> TaskLoad:
-        shards, trains = held.get(task.device, []), task.device in workers
-        own_out, own_in = _one_workers_share(shards)
-        clients = len(workers) - trains
-        stored = sum(map(demands.stored_bytes, shards)) + scalar_bytes[task.device]
-        in_flight = len(workers) * sum(shard.push_bytes for shard in shards)
-        sent = clients * own_out + trains * (all_in - own_in)
-        received = clients * own_in + trains * (all_out - own_out)
-        return TaskLoad(
-            task, tuple(shards), stored, stored + round(in_flight), round(sent), round(received)
-        )
-
-    return tuple(map(load, scenario.cluster.tasks))
-
-
-def _one_workers_share(shards: Sequence[Shard]) -> tuple[float, float]:
-    """The bytes out of and into the holder of these shards, for one step of one worker."""
-    return (
-        sum(shard.pull_bytes for shard in shards),
-        sum(shard.push_bytes + shard.id_bytes for shard in shards),
-    )
-
-
-def imbalance(loads: Sequence[float]) -> float:
-    """The busiest over the mean; 1 when there is no load."""
-    return max(loads) * len(loads) / sum(loads) if any(loads) else 1.0
+    shards, holders = zip(*placed, strict=True)
+    return loads_of(LoadTable(describe_step(scenario, shards, holders, most_stages=1)), scalars)

@@ -18,11 +18,14 @@ from simulator.parsing.errors import InputError, did_you_mean, quoted
 from simulator.parsing.files import write_text
 from simulator.placement.assignment import Assignment
 from simulator.placement.bound import Bound, bound_of
-from simulator.placement.load import TaskLoad, imbalance
+from simulator.placement.load import TaskLoad
 from simulator.placement.moves import Moves
 from simulator.placement.names import UniqueNames
 from simulator.placement.optimizer_state import slots
 from simulator.placement.saving import plan_text
+from simulator.step.describe import describe_step
+from simulator.step.load import LoadTable, imbalance
+from simulator.step.step import Step
 
 JSON_VERSION = 1
 
@@ -60,11 +63,20 @@ class Placement(Assignment, Displayed):
         """Every ps, then any other task that holds a variable."""
         return tuple(load for load in self.loads if load.task.job == "ps" or load.shards)
 
+    def step(self, most_stages: int | None = None) -> Step:
+        return describe_step(self.scenario, self.shards, self.holders, most_stages)
+
+    @cached_property
+    def load_table(self) -> LoadTable:
+        """How long each link and each task's cores are busy in one step of every worker."""
+        return LoadTable(self.step(most_stages=1))
+
     @property
-    def hot(self) -> TaskLoad:
-        """The ps with the most traffic; with no ps, whichever task holds the variables."""
-        candidates = self.ps_loads or [load for load in self.loads if load.shards]
-        return max(candidates, key=lambda load: load.traffic_bytes)
+    def busiest(self) -> TaskLoad:
+        """The most loaded ps, be it hot or not; with no ps, a task that holds variables."""
+        return self.loads[self.load_table.busiest]
+
+    hot = busiest  # MOVED
 
     @property
     def fits(self) -> bool:
@@ -87,6 +99,10 @@ class Placement(Assignment, Displayed):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained config, with everything pinned, that loads as this placement."""
         write_text(path, plan_text(self))
+
+    def export(self, path: str | os.PathLike[str]) -> tuple[Finding, ...]:
+        """Write a module that makes TensorFlow place it so. Returns what the program must mind."""
+        return tuple(hook("export")(self, path))
 
     def shard_indices(self, variable_name: str) -> range:
         """Where in `shards` a variable's are. If the name repeats, the first is meant."""
@@ -164,6 +180,7 @@ class Placement(Assignment, Displayed):
             "variables": [row.to_dict() for row in self.variables],
             "tasks": [load.to_dict() for load in self.loads],
             "imbalance": self.imbalance,
+            "hot": self.load_table.hot and self.load_table.hot.device,
             "bound": self.bound and self.bound.to_dict(),
             "moved": self.moved and self.moved.to_dict(),
             "assumptions": list(self.assumptions),

@@ -4,63 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 
 from simulator.config.scenario import Scenario
-from simulator.model.lookup import ID_BYTES
-from simulator.model.variable import Variable
+from simulator.model.shard import Shard as Shard  # MOVED
+from simulator.model.shard import Split as Split  # MOVED
+from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import ITEM_BYTES
 from simulator.parsing.errors import InputError, Problem, quoted
 from simulator.parsing.limits import MAX_SHARDS, check_limit
-from simulator.parsing.shapes import Shape, format_shape
+from simulator.parsing.shapes import format_shape
 from simulator.placement.names import UniqueNames
+from simulator.step.usage import is_replicated
 from strategies.partitioners import Partitioner, Splitter, shard_start
 
 GRPC_LIMIT_BYTES = 2**31 - 1
-
-
-@dataclass(frozen=True, slots=True)
-class Split:
-    """An even split, the only kind that stock TensorFlow runs correctly."""
-
-    count: int
-    axis: int
-
-
-@dataclass(frozen=True, slots=True)
-class Shard:
-    """A slice of a variable, or all of it. Its traffic is for one step of one worker."""
-
-    name: str
-    variable: Variable
-    variable_name: str
-    """The variable's name in the graph, which differs from the declared one if that repeats."""
-    position: int
-    """Its variable's place in creation order."""
-    split: Split | None
-    index: int
-    shape: Shape
-    offset: Shape
-    bytes: int
-    rows_fetched: float | None
-    """The mean number of rows that a lookup reads; None if the whole shard is read."""
-    id_bytes: float
-    pull_bytes: float
-    push_bytes: float
-
-    @property
-    def count(self) -> int:
-        """How many shards its variable has."""
-        return self.split.count if self.split else 1
-
-    @property
-    def traffic_bytes(self) -> float:
-        return self.id_bytes + self.pull_bytes + self.push_bytes
-
-    @property
-    def overhead_bytes(self) -> int:
-        lookup = self.variable.lookup
-        return self.shape[0] * lookup.row_overhead_bytes if lookup else 0
 
 
 def choose_splits(scenario: Scenario, default: Partitioner | None) -> dict[int, Split]:
@@ -69,7 +26,9 @@ def choose_splits(scenario: Scenario, default: Partitioner | None) -> dict[int, 
     variables, rules = scenario.model.variables, scenario.placement.rules
     for position, variable in enumerate(variables):
         try:
-            if split := _split(variable, default, rules):
+            if not is_replicated(scenario, variable) and (
+                split := _split(variable, default, rules)
+            ):
                 splits[position] = split
         except InputError as error:
             message = f"variable {quoted(variable.name)}: {error}"
@@ -86,7 +45,7 @@ def choose_splits(scenario: Scenario, default: Partitioner | None) -> dict[int, 
     return splits
 
 
-def _split(variable: Variable, default: Partitioner | None, rules: str) -> Split | None:
+def _split(variable: VariableSpec, default: Partitioner | None, rules: str) -> Split | None:
     partitioner = variable.partitioner or default
     if not isinstance(partitioner, Splitter) or (rules == "v2" and variable.colocate_with):
         return None
@@ -95,7 +54,7 @@ def _split(variable: Variable, default: Partitioner | None, rules: str) -> Split
         if variable.partitioner is None:
             return None
         shape = format_shape(variable.shape)
-        raise InputError(f"its shape ({shape}) has no axis {axis}. Remove or mend its partitioner.")
+        raise InputError(f"its shape ({shape}) has no axis {axis}. Remove or fix its partitioner.")
     if axis and (rules == "v2" or variable.lookup):
         why = "a lookup" if variable.lookup else "ParameterServerStrategy (`rules: v2`)"
         raise InputError(f"{why} can split only axis 0. Give it a partitioner with `axis: 0`.")
@@ -120,10 +79,13 @@ def split_up(whole: Shard, split: Split) -> Iterator[Shard]:
 
 
 def _shards_of(
-    variable: Variable, whole: str, position: int, split: Split | None, take: Callable[[str], str]
+    variable: VariableSpec,
+    whole: str,
+    position: int,
+    split: Split | None,
+    take: Callable[[str], str],
 ) -> Iterator[Shard]:
     count = split.count if split else 1
-    rows = variable.lookup and variable.lookup.expected_rows(variable.shape[0], count)
     for index in range(count):
         name, shape, offset = whole, variable.shape, (0,) * len(variable.shape)
         if split:
@@ -133,19 +95,4 @@ def _shards_of(
             shape = (*shape[:axis], stop - start, *shape[axis + 1 :])
             offset = (*offset[:axis], start, *offset[axis + 1 :])
         size_bytes = math.prod(shape) * ITEM_BYTES[variable.dtype]
-        fetched = rows[index] if rows else None
-        pulled = size_bytes if fetched is None else fetched * variable.row_bytes
-        traffic = ID_BYTES * (fetched or 0), pulled, pulled if variable.trainable else 0
-        yield Shard(
-            name,
-            variable,
-            whole,
-            position,
-            split,
-            index,
-            shape,
-            offset,
-            size_bytes,
-            fetched,
-            *traffic,
-        )
+        yield Shard(name, variable, whole, position, split, index, shape, offset, size_bytes)

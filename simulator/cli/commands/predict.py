@@ -13,6 +13,7 @@ from simulator.cli.options import (
 )
 from simulator.cli.output import Output
 from simulator.placement.place import place
+from simulator.report.views.result import result_view
 
 
 def command(
@@ -28,6 +29,5 @@ def command(
     output = Output(as_json, html, csv, trace)
     placement = place(output.load(config, settings), strategy)
     from simulator.engines.flow.predict import predict
-    from simulator.report.terminal.prediction import render
 
-    output.show(predict(placement), render, fits=placement.fits)
+    output.show(predict(placement), result_view, fits=placement.fits)

@@ -3,86 +3,94 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simulator.cluster.cluster import Task
-from simulator.cluster.hardware import DEFAULT_CORES
-from simulator.cluster.transport import Transport
+from simulator.cluster.topology import NONE
 from simulator.engines.flow import state
-from simulator.engines.flow.messages import Exchange, Message, Stream, describe_exchange
-from simulator.engines.flow.state import IDS, PULL, Table, table
-from simulator.engines.step import Step
+from simulator.engines.flow.state import Records, records
 from simulator.parsing.errors import InputError
+from simulator.step.step import NEXT, SELF, Kind, Op, Step
 
 _MOST_CONNECTIONS = 256 * 4096  # which take about 1.5 GB
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Streams and flows are by worker, then in the exchange's order."""
+    """The fields are those of `Network` and `Run`. Lanes and flows are by worker."""
 
     step: Step
-    exchange: Exchange
-    tasks: tuple[Task, ...]
-    """Those that serve or train, in the order of `cpus`."""
-    hosts: tuple[str, ...]
-    links: Table
-    flows: Table
-    streams: Table
-    messages: Table
-    cpus: Table
-    workers: Table
+    links: Records
+    flows: Records
+    hops: Records
+    ops: Records
+    successors: Records
+    lanes: Records
+    order: Records
+    peers: Records
+    cores: Records
+    workers: Records
 
-    def link_busy_s(self, steps: Floats) -> Floats:
-        """Each link's time to carry so many steps of each worker."""
-        sizes = np.outer(steps, [stream.bytes for stream in self.exchange.streams]).ravel()
-        sizes[self.streams["local"] == 1] = 0
-        ends = np.concatenate([self.flows["tx"], self.flows["rx"]])
-        busy_s: Floats = (
-            np.bincount(ends, np.tile(sizes, 2), len(self.links)) / self.links["capacity"]
-        )
-        return busy_s
+    @property
+    def transfers(self) -> int:
+        """In one step of every worker."""
+        return len(self.workers) * int((self.ops[0]["kind"] <= Kind.GATHER).sum())
 
-    def cpu_busy_s(self, steps: Floats) -> Floats:
-        """Each task's time, on all its cores, to serve or run so many steps of each worker."""
-        streams, messages = self.streams, self.messages
-        starts = streams["worker"] * messages.shape[1] + streams["first"]
-        updates_s = messages["update_s"] + messages["last_update_s"] / len(self.workers)
-        both_ends_s = streams["request_s"] + np.add.reduceat(messages["copy_s"].ravel(), starts)
-        holder_s = both_ends_s + np.add.reduceat(updates_s.ravel(), starts)
-        tasks = np.concatenate([streams["holder"], self.workers["cpu"][streams["worker"]]])
-        core_s = np.concatenate([holder_s, both_ends_s]) * np.tile(steps[streams["worker"]], 2)
-        busy_s: Floats = np.bincount(tasks, core_s, len(self.cpus)) / self.cpus["cores"]
-        return busy_s
+    @property
+    def is_random(self) -> bool:
+        """Whether the transfers of two runs can differ."""
+        lanes = self.lanes
+        return bool(lanes["spread"].any() or (lanes["shuffled_end"] - lanes["first"] > 1).any())
 
 
 def lay_out(step: Step) -> Layout:
-    _check_size(step)
-    exchange = describe_exchange(step)
-    tasks = tuple({task.device: task for task in step.servers + step.workers}.values())
-    hosts = {host: index for index, host in enumerate(dict.fromkeys(t.host for t in tasks))}
-    host_of = np.array([hosts[task.host] for task in tasks])
-    workers = _workers(step, tasks, len(exchange.streams))
-    streams = _streams(step, exchange, tasks, host_of, workers)
-    messages = _messages(exchange, len(workers))
-    _waive_own_costs(streams, messages, workers)
-    workers["request_s"] = np.bincount(streams["worker"], streams["request_s"])
-    flows = _flows(streams, host_of, workers)
-    links = _links(step, tuple(hosts), flows[streams["local"] == 0])
-    cpus = table(state.CPU, len(tasks), cores=[t.hardware.cores or DEFAULT_CORES for t in tasks])
+    ops = list(step.templates[0].ops())
+    columns = sorted({op.peer for op in ops})
+    _check_size(sum(peer >= 0 for peer in columns), len(step.workers))
+    members = _lane_members(step, ops)
+    own = np.array(step.workers)[:, None]
+    peer_tasks = np.select(
+        [np.equal(columns, SELF), np.equal(columns, NEXT)], [own, np.roll(own, -1)], columns
+    )
+    column_of = {peer: column for column, peer in enumerate(columns)}
+    leading = [ops[each[0]] for each in members]
+    others = peer_tasks[:, [column_of[op.peer] for op in leading]]
+    is_pull = np.array([op.kind == Kind.PULL for op in leading], bool)
+    routes = step.topology.routes(np.where(is_pull, others, own), np.where(is_pull, own, others))
+    directions = routes.directions.reshape(others.size, routes.directions.shape[-1])
+    op_records, successors = _ops(step, ops, members, column_of)
     return Layout(
-        step, exchange, tasks, tuple(hosts), links, flows, streams, messages, cpus, workers
+        step,
+        _links(step, directions),
+        records(state.FLOW, others.size, weight=1, ceiling=routes.ceiling_bytes_per_s.ravel()),
+        records(state.HOP, directions.shape, link=directions),
+        op_records,
+        successors,
+        _lanes(step, ops, members, (routes.directions != NONE).any(axis=-1)),
+        np.tile(np.fromiter(chain.from_iterable(members), np.int64), (len(own), 1)),
+        records(
+            state.PEER,
+            peer_tasks.shape,
+            task=peer_tasks,
+            latency_s=step.topology.routes(own, peer_tasks).latency_s,
+        ),
+        _cores(step),
+        records(
+            state.WORKER,
+            len(own),
+            task=step.workers,
+            template=step.template_of,
+            step=-1,
+            compute_cores=[step.compute_cores(worker) for worker in range(len(own))],
+        ),
     )
 
 
-def _check_size(step: Step) -> None:
-    holders, workers = len({tensor.server for tensor in step.tensors}), len(step.workers)
+def _check_size(holders: int, workers: int) -> None:
     if holders * workers > _MOST_CONNECTIONS:
         raise InputError(
             f"{holders:,} ps and {workers:,} workers make {holders * workers:,} connections, and a "
@@ -91,87 +99,98 @@ def _check_size(step: Step) -> None:
         )
 
 
-def _workers(step: Step, tasks: Sequence[Task], num_streams: int) -> Table:
-    index_of = {task.device: index for index, task in enumerate(tasks)}
-    cpu = [index_of[worker.device] for worker in step.workers]
-    first = np.arange(len(cpu)) * num_streams
-    return table(state.WORKER, len(cpu), cpu=cpu, first=first, end=first + num_streams)
+def _lane_members(step: Step, ops: Sequence[Op]) -> list[list[int]]:
+    """Compute that competes for cores needs the clock. So does a race for a place in a quorum."""
+    on_cores = step.compute_cores(0) > 0
+    racing = {op.waits_for[0] for op in ops if op.kind == Kind.JOIN and step.kept_share < 1}
+    lanes = defaultdict(list)
+    for index, op in enumerate(ops):
+        if op.kind.is_transfer:
+            lanes[op.peer, op.kind].append(index)
+        elif index in racing or (op.kind == Kind.COMPUTE and on_cores):
+            lanes[SELF, Kind.COMPUTE].append(index)
+    return [lanes[key] for key in sorted(lanes)]
 
 
-def _streams(
-    step: Step, exchange: Exchange, tasks: Sequence[Task], host_of: Table, workers: Table
-) -> Table:
-    each = exchange.streams
-    holder, cpu = np.array([stream.holder for stream in each]), workers["cpu"][:, None]
-    edges = np.cumsum([0, *(len(stream.messages) for stream in each)])
-    local = host_of[holder] == host_of[cpu]
-    declared_s = np.array([task.hardware.latency_s or 0.0 for task in tasks])
-    latency_s = np.where(local, 0.0, np.maximum(declared_s[holder], declared_s[cpu]))
-    return table(
-        state.STREAM,
-        local.shape,
-        kind=[stream.kind for stream in each],
-        worker=np.arange(len(workers))[:, None],
-        holder=holder,
-        local=local,
+def _ops(
+    step: Step, ops: Sequence[Op], members: Sequence[Sequence[int]], column_of: dict[int, int]
+) -> tuple[Records, Records]:
+    lane = np.full(len(ops), NONE)
+    for number, indices in enumerate(members):
+        lane[indices] = number
+    successors: list[list[int]] = [[] for _ in ops]
+    for index, op in enumerate(ops):
+        for earlier in op.waits_for:
+            successors[earlier].append(index)
+    edges, first = np.cumsum([0, *map(len, successors)]), step.templates[0]
+    rows = records(
+        state.OP,
+        (len(step.templates), len(ops)),
+        **{name: [getattr(each, name) for each in step.templates] for name in ("bytes", "core_s")},
+        **{name: getattr(first, name) for name in ("share", "kind", "phase", "trips", "quorum")},
+        peer=[column_of[op.peer] for op in ops],
+        lane=lane,
+        needs=[op.quorum if op.kind == Kind.JOIN else len(op.waits_for) for op in ops],
+        first_successor=edges[:-1],
+        end_successor=edges[1:],
+    )
+    return rows, np.fromiter(chain.from_iterable(successors), np.int64)
+
+
+def _lanes(
+    step: Step, ops: Sequence[Op], members: Sequence[Sequence[int]], has_links: Records
+) -> Records:
+    transport = step.scenario.transport
+
+    def shuffled(lane: Sequence[int]) -> int:
+        """Pulls that wait for no ids are all ready at once."""
+        is_shuffled = transport.shuffled_pulls and ops[lane[0]].kind == Kind.PULL
+        return is_shuffled * sum(ops[ops[index].waits_for[0]].kind != Kind.IDS for index in lane)
+
+    def spread(lane: Sequence[int]) -> float:
+        """Pulls share one sender, whose turns even out like a random walk; the rest compete."""
+        if ops[lane[0]].kind != Kind.PULL:
+            return transport.unfairness * ops[lane[0]].kind.is_transfer
+        size_bytes = max(sum(ops[index].bytes for index in lane), 1)
+        return min(math.sqrt(transport.burst_bytes / size_bytes), transport.unfairness)
+
+    edges = np.cumsum([0, *map(len, members)])
+    return records(
+        state.LANE,
+        has_links.shape,
+        spread=list(map(spread, members)),
+        worker=np.arange(len(step.workers))[:, None],
+        has_links=has_links,
         first=edges[:-1],
-        rows=edges[1:] - [stream.num_rows for stream in each],
+        shuffled_end=edges[:-1] + list(map(shuffled, members)),
         end=edges[1:],
-        latency_s=latency_s,
-        control_s=latency_s * [_control_trips(step.transport, stream) for stream in each],
-        spread=[_spread(step.transport, stream) for stream in each],
-        request_s=[stream.request_s for stream in each],
+        cursor=edges[1:],
     ).ravel()
 
 
-def _control_trips(transport: Transport, stream: Stream) -> int:
-    """A pull is asked for, and a push confirmed. A holder must be started to ask for its ids."""
-    if transport.name == "ideal":
-        return 0
-    return 2 if stream.kind == IDS else 1
+def _cores(step: Step) -> Records:
+    cores, hosts = step.topology.cores, step.topology.host_cores
+    return records(
+        state.CORES,
+        len(cores),
+        count=[each.capacity for each in cores],
+        host=hosts + [NONE] * (len(cores) - len(hosts)),
+    )
 
 
-def _spread(transport: Transport, stream: Stream) -> float:
-    """Pulls share one sender, whose turns even out like a random walk; the rest compete."""
-    if stream.kind != PULL:
-        return transport.unfairness
-    return min(math.sqrt(transport.burst_bytes / max(stream.bytes, 1)), transport.unfairness)
-
-
-def _messages(exchange: Exchange, num_workers: int) -> Table:
-    rows = np.array([message for stream in exchange.streams for message in stream.messages])
-    columns = dict(zip(Message._fields, rows.T, strict=True))
-    return table(state.MESSAGE, (num_workers, len(rows)), **columns)
-
-
-def _waive_own_costs(streams: Table, messages: Table, workers: Table) -> None:
-    """A worker needs no request and no copy to use a variable that it holds."""
-    for index in np.flatnonzero(streams["holder"] == workers["cpu"][streams["worker"]]):
-        stream = streams[index]
-        stream["request_s"] = 0
-        messages["copy_s"][stream["worker"], stream["first"] : stream["end"]] = 0
-
-
-def _flows(streams: Table, host_of: Table, workers: Table) -> Table:
-    holder, worker = host_of[streams["holder"]], host_of[workers["cpu"][streams["worker"]]]
-    is_pull = streams["kind"] == PULL
-    sender, receiver = np.where(is_pull, holder, worker), np.where(is_pull, worker, holder)
-    return table(state.FLOW, len(streams), weight=1, tx=2 * sender, rx=2 * receiver + 1)
-
-
-def _links(step: Step, hosts: Sequence[str], crossing: Table) -> Table:
-    most_flows = np.bincount(np.append(crossing["tx"], crossing["rx"]), minlength=2 * len(hosts))
-    rates = step.cluster.link_bytes_per_s
-    used = [
-        host for host, flows in zip(hosts, most_flows[::2] + most_flows[1::2], strict=True) if flows
+def _links(step: Step, directions: Records) -> Records:
+    links, ratio = step.topology.links, step.scenario.transport.duplex_ratio
+    most_flows = np.bincount(directions[directions != NONE], minlength=2 * len(links))
+    is_used = most_flows[::2] + most_flows[1::2] > 0
+    unrated = [
+        link for link, used in zip(links, is_used, strict=True) if used and not link.capacity
     ]
-    _check_rates_known(step, set(used) - rates.keys())
-    capacity = [step.transport.payload_bytes_per_s(rates.get(host, math.inf)) for host in hosts]
-    return table(
+    _check_rates_known(step, sorted(task for link in unrated for task in link.tasks))
+    return records(
         state.LINK,
         len(most_flows),
-        capacity=np.repeat(capacity, 2),
-        duplex_ratio=[step.transport.duplex_ratio, math.inf] * len(hosts),
+        capacity=np.repeat([link.capacity or math.inf for link in links], 2),
+        duplex_ratio=np.ravel([(ratio if k.kind == "link" else math.inf, math.inf) for k in links]),
         full_level=math.inf,
         ack_level=math.inf,
         level=math.inf,
@@ -179,12 +198,12 @@ def _links(step: Step, hosts: Sequence[str], crossing: Table) -> Table:
     )
 
 
-def _check_rates_known(step: Step, unknown_hosts: set[str]) -> None:
-    lacking = [task for task in step.cluster.tasks if task.host in unknown_hosts]
+def _check_rates_known(step: Step, lacking: Sequence[int]) -> None:
     if not lacking:
         return
     others = f" or {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
-    for_whom = f" for {lacking[0].label}{others}" if step.cluster.link_bytes_per_s else ""
+    has_any = step.scenario.cluster.link_bytes_per_s
+    for_whom = f" for {step.tasks[lacking[0]].label}{others}" if has_any else ""
     raise InputError(
         f"A step time needs the link rate, and no `network` is declared{for_whom}. Add "
         "`hardware: {default: {network: 10 Gbit/s}}` to the config, or pass "

@@ -1,4 +1,4 @@
-"""The event loop, compiled by Numba and cached on disk."""
+"""One simulated run of a layout. The event loop is compiled by Numba, and cached on disk."""
 
 from __future__ import annotations
 
@@ -6,24 +6,99 @@ import contextlib
 import math
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 import numba
 import numpy as np
 
-from simulator.engines.flow.protocol import begin_step, finish_message, open_stream, schedule_all
+from simulator.cluster.topology import NONE
+from simulator.engines.flow import state
+from simulator.engines.flow.layout import Layout
+from simulator.engines.flow.operations import begin_steps, finish_transfer, wake_lane
 from simulator.engines.flow.sharing import share_links
-from simulator.engines.flow.state import Job, Network, compiled
-from simulator.engines.flow.timers import set_timer
+from simulator.engines.flow.state import Network, Run, compiled, new_timers, records, set_timer
+from simulator.engines.trace import Trace
+from simulator.step.step import Phase
 
 _SAME_INSTANT = 1 + 1e-13
 _VISITS_PER_EVENT = 8
+_VISITS_BETWEEN_CHECKS = 5e6  # some tens of milliseconds, so that Ctrl-C is heard
+_HEAD_START = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """How much of a run is simulated, and how finely."""
+
+    warmup: int
+    steps: int
+    tick_s: float = 0.0
+    """Events within a tick of each other keep their own times, but links are shared out anew only
+    once for all of them. A tick is this times the share of flows that are active, since fewer flows
+    are faster, and cheaper to follow. Zero is exact."""
+
+
+class TooMuchWork(Exception):
+    """A simulation was on course to take more visits than it was allowed."""
+
+
+def simulate(
+    layout: Layout, extent: Extent, *, draw: int = 0, trial: int = 0, most_visits: float = math.inf
+) -> tuple[Trace, float]:
+    """Returns the trace, and the count of flows and events visited to make it.
+
+    `draw` picks the links' random shares, and `trial` the jitter of the compute times.
+    """
+    steps = extent.warmup + extent.steps
+    net, run = _network(layout), _run(layout, steps, trial)
+    clock, transfers = net.clock[0], max(layout.transfers * steps, 1)
+    seeds = np.random.default_rng([layout.step.scenario.workload.seed, draw])
+    while not _advance(
+        net, run, extent.tick_s, clock["visits"] + _VISITS_BETWEEN_CHECKS, seeds.integers(2**31)
+    ):
+        if clock["visits"] > most_visits * (clock["delivered"] / transfers + _HEAD_START):
+            raise TooMuchWork
+    return Trace.of(extent.warmup, run.marks_s, run.computed_s), float(clock["visits"])
+
+
+def _network(layout: Layout) -> Network:
+    timers = new_timers(len(layout.links) + len(layout.lanes) + len(layout.workers) + 1)
+    set_timer(timers.view(np.recarray), len(timers) // 2 - 1, 0.0)  # All workers start together.
+    return Network(
+        records(state.CLOCK, 1, first_stale=NONE),
+        timers,
+        layout.links.copy(),
+        records(state.MEMBER, int((layout.hops["link"] != NONE).sum())),
+        layout.flows.copy(),
+        layout.hops.copy(),
+    )
+
+
+def _run(layout: Layout, steps: int, trial: int) -> Run:
+    workers, ops = len(layout.workers), layout.ops[0]
+    once = ops[ops["quorum"] != 0]
+    most_finished = len(ops) + workers * (once["end_successor"] - once["first_successor"]).sum()
+    return Run(
+        layout.ops,
+        layout.successors,
+        records(state.PROGRESS, (workers + 1, len(ops))),
+        layout.lanes.copy(),
+        layout.order.copy(),
+        layout.peers,
+        layout.cores.copy(),
+        layout.workers.copy(),
+        np.empty(most_finished, state.FINISHED),
+        np.array([layout.step.compute_times_s(worker, steps, trial) for worker in range(workers)]),
+        np.zeros((workers, steps)),
+        np.zeros((workers, steps, 1 + len(Phase))),
+    )
 
 
 @compiled
-def _wake_link(net: Network, job: Job, index: int, horizon_s: float) -> None:
-    """Finish the link's messages that are due by the horizon, and time its next."""
+def _wake_link(net: Network, run: Run, index: int, horizon_s: float) -> None:
+    """Finish the link's transfers that are due by the horizon, and time its next."""
     link, clock, earliest_s = net.links[index], net.clock[0], math.inf
     # Backwards, since a flow that stops gives its place to the last one.
     for place in range(link.first + link.active - 1, link.first - 1, -1):
@@ -31,44 +106,44 @@ def _wake_link(net: Network, job: Job, index: int, horizon_s: float) -> None:
         if net.flows[flow].finish_s <= horizon_s:
             clock.now_s = max(clock.now_s, net.flows[flow].finish_s)
             clock.visits += _VISITS_PER_EVENT
-            finish_message(net, job, flow)
+            finish_transfer(net, run, flow)
         earliest_s = min(earliest_s, net.flows[flow].finish_s)
     clock.visits += link.active / 4
     set_timer(net.timers, index, earliest_s)
 
 
 @compiled
-def _handle_events(net: Network, job: Job, horizon_s: float) -> None:
+def _handle_events(net: Network, run: Run, horizon_s: float) -> None:
     first, clock = net.timers[1], net.clock[0]
     while first.due_s <= horizon_s:
         owner, due_s = first.owner, first.due_s
         clock.visits += _VISITS_PER_EVENT
         if owner < len(net.links):
-            _wake_link(net, job, owner, horizon_s)
+            _wake_link(net, run, owner, horizon_s)
             continue
         clock.now_s = max(clock.now_s, due_s)
         set_timer(net.timers, owner, math.inf)
-        stream = owner - len(net.links)
-        if stream < len(net.flows):
-            open_stream(net, job, stream, due_s)
+        lane = owner - len(net.links)
+        if lane < len(run.lanes):
+            wake_lane(net, run, lane, due_s)
         else:
-            begin_step(net, job, stream - len(net.flows), due_s)
+            begin_steps(net, run, lane - len(run.lanes), due_s)
 
 
-def _compile() -> Callable[[Network, Job, float, float, int], bool]:
+def _compile() -> Callable[..., bool]:
     # Numba would notice an edit to this file only, but its cache key includes a closure's values.
-    folder = Path(__file__).parent
-    inlined = ("state.py", "timers.py", "sharing.py", "protocol.py")
-    fingerprint = zlib.crc32(b"".join((folder / name).read_bytes() for name in inlined))
+    inlined = [
+        Path(__file__).with_name(f"{name}.py") for name in ("state", "sharing", "operations")
+    ]
+    fingerprint = zlib.crc32(b"".join(path.read_bytes() for path in inlined))
 
-    def advance(net: Network, job: Job, tick_s: float, until_visits: float, seed: int) -> bool:
+    def advance(net: Network, run: Run, tick_s: float, until_visits: float, seed: int) -> bool:
+        """Run until the job ends (True), or the count of visits reaches `until_visits`."""
         _ = fingerprint
         np.random.seed(seed)
-        if net.clock[0].visits == 0:
-            schedule_all(net, job, 0.0)
         while net.timers[1].due_s < math.inf and net.clock[0].visits < until_visits:
-            crowding = net.clock[0].flowing / len(net.flows)
-            _handle_events(net, job, net.timers[1].due_s * _SAME_INSTANT + tick_s * crowding)
+            crowding = net.clock[0].flowing / max(len(net.flows), 1)
+            _handle_events(net, run, net.timers[1].due_s * _SAME_INSTANT + tick_s * crowding)
             share_links(net)
         return bool(net.timers[1].due_s == math.inf)
 
@@ -78,10 +153,4 @@ def _compile() -> Callable[[Network, Job, float, float, int], bool]:
     return cast("Callable[..., bool]", loop)
 
 
-advance = _compile()
-"""Run until the job ends (True) or the count of flows and events visited reaches `until_visits`.
-
-Events within a tick of each other keep their own times, but links are shared out anew only once
-for all of them. A tick is `tick_s` times the share of flows that are active, since fewer flows are
-faster, and cheaper to follow. A tick of zero is exact.
-"""
+_advance = _compile()

@@ -1,27 +1,27 @@
-"""The step time on the declared hardware, and what limits it."""
+"""The step time on the declared hardware, what limits it, and what that rests on."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 
-from simulator.engines.flow.assumptions import assumptions
-from simulator.engines.flow.bottleneck import find_bottleneck, utilisation
-from simulator.engines.flow.layout import lay_out
-from simulator.engines.flow.prediction import Prediction
-from simulator.engines.flow.sampling import sample
-from simulator.engines.flow.trajectory import Trajectory
-from simulator.engines.result import Phases, Result, Span, Timing
-from simulator.engines.step import Step, describe_step
+from simulator.cluster.hardware import DEFAULT_CORES
+from simulator.cluster.topology import NONE
+from simulator.cluster.transport import GRPC
+from simulator.engines.flow.bottleneck import find_bottleneck
+from simulator.engines.flow.layout import Layout
+from simulator.engines.flow.prediction import Prediction, Utilisation
+from simulator.engines.flow.sampling import simulate_runs
+from simulator.engines.result import Result
+from simulator.engines.trace import timing_of
+from simulator.finding import Finding
 from simulator.placement.placement import Placement
+from simulator.step.load import LoadTable
+from simulator.step.step import Step
 
-_PHASES: tuple[Literal["pull", "compute", "push", "wait"], ...]
-_PHASES = ("pull", "compute", "push", "wait")
-_TIMELINE_WORKERS = 32
-_TIMELINE_STEPS = 8
+_FASTEST_CHECKED_BYTES_PER_S = 1e9 / 8
+_TCP_WINDOW_BYTES = 4 << 20  # Linux's default limit on a socket's send buffer
 
 
 def predict(placement: Placement) -> Result:
@@ -29,33 +29,44 @@ def predict(placement: Placement) -> Result:
 
     Raises InputError if a link that carries traffic has no declared rate.
     """
-    step = describe_step(placement)
-    layout = lay_out(step)
-    sampled = sample(layout)
-    runs, workload = sampled.runs, step.workload
-    rates = np.array([run.steps_per_s for run in runs])
-    rate = float(rates.sum(axis=1).mean())
-    step_s = float(np.mean([run.step_s for run in runs]))
-    busy = utilisation(layout, rates.mean(axis=0))
-    bottleneck = find_bottleneck(layout, runs[0], step_s, busy)
-    timing = Timing(
-        step_s=step_s,
-        worker_steps_per_s=rate,
-        examples_per_s=rate * workload.batch_size if workload.batch_size else None,
-        total_s=float(np.mean([run.total_s(step.total_steps) for run in runs])),
-        phases=Phases(*np.mean([run.phases_s for run in runs], axis=0).tolist()),
-        bottleneck=bottleneck.notice,
-    )
+    runs = simulate_runs(placement)
+    layout, step, traces = runs.layout, runs.layout.step, runs.traces
+    rates = np.array([trace.steps_per_s for trace in traces])
+    mean_rates = rates.mean(axis=0)
+    table = LoadTable(step, mean_rates.tolist())
+    bottleneck = find_bottleneck(layout, traces[0], table)
+    timing = timing_of(step, traces, bottleneck.finding)
     details = Prediction(
-        utilisation=busy,
+        utilisation={task.device: _utilisation(table, n) for n, task in enumerate(step.tasks)},
+        step_shares={
+            worker.device: float(share)
+            for worker, share in zip(
+                step.scenario.workers, mean_rates / mean_rates.sum(), strict=True
+            )
+        },
         causes=bottleneck.causes,
-        worker_steps_per_s_range=_range(sampled.chance_rates, rate),
-        speedup_over_one_machine=rate * workload.compute_s or None,
-        is_approximate=bool(sampled.approximations),
+        worker_steps_per_s_range=_range(runs.chance_rates, timing.worker_steps_per_s),
+        speedup_over_one_machine=timing.worker_steps_per_s * step.scenario.workload.compute_s
+        or None,
+        is_approximate=bool(runs.approximation),
     )
-    typical = runs[np.abs(rates.sum(axis=1) - rate).argmin()]
-    notes = (*assumptions(layout), *sampled.approximations)
-    return Result("predict", placement, timing, details, tuple(_spans(step, typical)), notes)
+    typical = traces[np.abs(rates.sum(axis=1) - rates.sum(axis=1).mean()).argmin()]
+    return Result(
+        "predict",
+        placement,
+        timing,
+        details,
+        tuple(typical.spans(step)),
+        (*_assumptions(layout), *filter(None, [runs.approximation])),
+        # Scaled to one step of the average worker, as the placement's own table is.
+        engine_load_table=LoadTable(step, (mean_rates / mean_rates.mean()).tolist()),
+    )
+
+
+def _utilisation(table: LoadTable, task: int) -> Utilisation:
+    link = table.link_of(task)
+    shares = link.send_s, link.receive_s, table.cores_of(task).busy_s
+    return Utilisation._make(min(share, 1.0) for share in shares)
 
 
 def _range(rates: Sequence[float], mean: float) -> tuple[float, float]:
@@ -63,13 +74,39 @@ def _range(rates: Sequence[float], mean: float) -> tuple[float, float]:
     return min(low, mean), max(high, mean)
 
 
-def _spans(step: Step, run: Trajectory) -> Iterator[Span]:
-    """The steps around the end of the warm-up, of the first workers and the last to finish."""
-    last_to_finish = int(run.times_s[:, -1, _PHASES.index("wait")].argmax())
-    first = max(run.warmup - _TIMELINE_STEPS // 2, 0)
-    for worker in sorted({*range(len(step.workers))[:_TIMELINE_WORKERS], last_to_finish}):
-        times_s = run.times_s[worker, first : first + _TIMELINE_STEPS].tolist()
-        for number, edges_s in enumerate(times_s, first):
-            for phase, (start_s, end_s) in zip(_PHASES, pairwise(edges_s), strict=True):
-                if end_s > start_s:
-                    yield Span(step.workers[worker].device, number, phase, start_s, end_s)
+def _assumptions(layout: Layout) -> Iterator[Finding]:
+    step = layout.step
+    workload, transport = step.scenario.workload, step.scenario.transport
+    if not workload.compute_s:
+        yield Finding("no_compute_time")
+    yield from _undeclared(step, "latency_s", "default_latency")
+    if transport.uses_cores or step.compute_cores(0):
+        yield from _undeclared(step, "cores", "default_cores", cores=DEFAULT_CORES)
+    if workload.pipeline:
+        yield Finding("input_keeps_up")
+    if _stays_in_step(layout):
+        yield Finding("workers_stay_in_step")
+    if not transport.uses_cores and transport.efficiency == 1:
+        yield Finding("ideal_transport")
+    hops = layout.hops["link"]
+    capacities = np.where(hops == NONE, np.inf, layout.links["capacity"][hops]).min(axis=1)
+    fastest = capacities[np.isfinite(capacities)].max(initial=0)
+    if transport == GRPC and fastest > _FASTEST_CHECKED_BYTES_PER_S:
+        yield Finding("unchecked_link_rate", {"checked_bytes_per_s": _FASTEST_CHECKED_BYTES_PER_S})
+    in_flight_bytes = 2 * layout.peers["latency_s"].max() * fastest
+    if transport.control_messages and in_flight_bytes > _TCP_WINDOW_BYTES:
+        yield Finding("tcp_window", {"window_bytes": _TCP_WINDOW_BYTES})
+
+
+def _undeclared(step: Step, field: str, code: str, **values: object) -> Iterator[Finding]:
+    tasks = [step.tasks[task] for task in step.active_tasks]
+    if lacking := [task.label for task in tasks if getattr(task.hardware, field) is None]:
+        yield Finding(code, {"tasks": lacking if len(lacking) < len(tasks) else [], **values})
+
+
+def _stays_in_step(layout: Layout) -> bool:
+    step, workload = layout.step, layout.step.scenario.workload
+    is_random = layout.is_random or (workload.jitter and workload.compute_s)
+    rates = step.scenario.cluster.link_bytes_per_s
+    kinds = {(worker.slowdown, rates.get(worker.host)) for worker in step.scenario.workers}
+    return not step.quorum and not is_random and len(kinds) < len(step.workers)

@@ -4,16 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from simulator.engines.flow.bottleneck import Cause, Utilisation
+
+class Utilisation(NamedTuple):
+    """The shares of the time that a task's cores, and its host's link each way, are in full use."""
+
+    send: float = 0.0
+    receive: float = 0.0
+    cpu: float = 0.0
+
+
+class Cause(NamedTuple):
+    """A variable or shard, and its share of the load on the bottleneck."""
+
+    name: str
+    share: float
 
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
     utilisation: Mapping[str, Utilisation]
     """By device."""
+    step_shares: Mapping[str, float]
+    """By device, each worker's share of the steps while all are active."""
     causes: tuple[Cause, ...]
     """The variables behind the bottleneck, the largest first."""
     worker_steps_per_s_range: tuple[float, float]

@@ -1,4 +1,4 @@
-"""How many trajectories a prediction rests on, and the shortcuts that keep a large one quick.
+"""How many runs a prediction rests on, and the shortcuts that keep a large one quick.
 
 Budgets count work, never time, so that a config gives the same answer on every machine.
 """
@@ -9,123 +9,130 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simulator.engines.flow.layout import Layout
-from simulator.engines.flow.trajectory import Plan, TooMuchWork, Trajectory, simulate
-from simulator.engines.step import Step
+from simulator.engines.flow.layout import Layout, lay_out
+from simulator.engines.flow.loop import Extent, TooMuchWork, simulate
+from simulator.engines.result import step_of
+from simulator.engines.trace import Trace
+from simulator.finding import Finding
 from simulator.parsing.errors import InputError
-from simulator.parsing.units import format_seconds
+from simulator.placement.placement import Placement
+from simulator.step.load import LoadTable
+from simulator.step.step import Kind, Step
 
-_MOST_MESSAGES = 3_200_000
+_MOST_TRANSFERS_A_STEP = 1_200_000
+_FEWEST_STAGES = 2
+_MOST_TRANSFERS = 3_200_000
 _MOST_WORKER_STEPS = 200_000
 _FEWEST_STEPS, _MOST_STEPS = 3, 1000
 _STEPS_TO_DRIFT = 12
 _MOST_EXACT_VISITS = 2e8
 _VISITS_FOR_ALL_DRAWS = 4e7
-_MOST_DRAWS = {"sync": 8, "async": 48}
+_MOST_DRAWS_IN_STEP, _MOST_DRAWS_ADRIFT = 8, 48
 _FEWEST_DRAWS_FOR_A_RANGE = 5
-_MESSAGE_TICKS = 5e7
+_TRANSFER_TICKS = 5e7
 _FEWEST_TICKS, _MOST_TICKS = 25, 400
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
-    runs: tuple[Trajectory, ...]
+class Simulations:
+    layout: Layout
+    traces: tuple[Trace, ...]
     """With the config's seeded compute times. The figures are their mean."""
     chance_rates: tuple[float, ...]
     """The worker-steps a second of these and other runs, in which all that is random differs."""
-    approximations: tuple[str, ...]
+    approximation: Finding | None
 
 
-def sample(layout: Layout) -> Sample:
-    step = layout.step
-    plan, first = _first_run(layout)
+def simulate_runs(placement: Placement) -> Simulations:
+    step = step_of(placement)
+    most_stages = _most_stages(step)
+    layout = lay_out(step_of(placement, most_stages) if most_stages else step)
+    extent, first, visits = _first_run(layout)
     if not first.step_s.all():
         raise InputError(
             "A step takes no time, since nothing crosses a link and there is no compute. "
             "Set `workload.compute`, or give the ps hosts of their own."
         )
-    affordable = min(int(_VISITS_FOR_ALL_DRAWS / first.visits), _MOST_DRAWS[step.workload.mode])
-    draws = range(1, affordable)
-    runs = [first, *(simulate(layout, plan, draw=n) for n in draws if _has_random_transfers(step))]
-    rates = _chance_rates(layout, plan, runs, draws)
-    return Sample(tuple(runs), rates, _approximations(layout, plan))
+    most_draws = _MOST_DRAWS_IN_STEP if step.quorum else _MOST_DRAWS_ADRIFT
+    draws = range(1, min(int(_VISITS_FOR_ALL_DRAWS / visits), most_draws))
+    traces = [first, *(simulate(layout, extent, draw=n)[0] for n in draws if layout.is_random)]
+    rates = _chance_rates(layout, extent, traces, draws)
+    return Simulations(layout, tuple(traces), rates, _approximation(layout, extent, most_stages))
+
+
+def _most_stages(step: Step) -> int | None:
+    """None if a step fits in time and memory with a stage for each variable."""
+    template, allowed = step.templates[0], _MOST_TRANSFERS_A_STEP // len(step.workers)
+    kinds = zip(template.kind, template.peer, strict=True)
+    transfers = [(kind, peer) for kind, peer in kinds if kind.is_transfer]
+    connections = max(len(set(transfers)), 2)
+    if max(len(transfers), template.kind.count(Kind.COMPUTE)) <= max(allowed, connections):
+        return None
+    return max(allowed // connections, _FEWEST_STAGES)
 
 
 def _chance_rates(
-    layout: Layout, plan: Plan, runs: list[Trajectory], draws: range
+    layout: Layout, extent: Extent, traces: list[Trace], draws: range
 ) -> tuple[float, ...]:
-    step = layout.step
-    if step.workload.jitter:
-        runs = [runs[0], *(simulate(layout, plan, draw=n, trial=n) for n in draws)]
+    if jitter := layout.step.scenario.workload.jitter:
+        traces = [traces[0], *(simulate(layout, extent, draw=n, trial=n)[0] for n in draws)]
     # Where runs are too dear to repeat, their halves stand in for them.
-    is_random = step.workload.jitter or _has_random_transfers(step)
-    parts = 2 if is_random and len(runs) < _FEWEST_DRAWS_FOR_A_RANGE else 1
-    return tuple(rate for run in runs for rate in run.steps_per_s_by_part(parts).sum(axis=0))
+    parts = 2 if (jitter or layout.is_random) and len(traces) < _FEWEST_DRAWS_FOR_A_RANGE else 1
+    rates = [rate for trace in traces for rate in trace.steps_per_s_by_part(parts).sum(axis=0)]
+    return tuple(rate * layout.step.kept_share for rate in rates)
 
 
-def _has_random_transfers(step: Step) -> bool:
-    shuffled = step.transport.name != "ideal" and step.workload.schedule == "overlapped"
-    return shuffled or step.transport.unfairness > 0
-
-
-def _repeats_exactly(step: Step) -> bool:
+def _repeats_exactly(layout: Layout) -> bool:
     """A barrier leaves nothing in flight, so without chance each step is like the last."""
-    workload = step.workload
-    return workload.mode == "sync" and not workload.jitter and not _has_random_transfers(step)
+    step = layout.step
+    return bool(step.quorum) and not step.scenario.workload.jitter and not layout.is_random
 
 
-def _first_run(layout: Layout) -> tuple[Plan, Trajectory]:
-    plan = _steps_to_simulate(layout)
+def _first_run(layout: Layout) -> tuple[Extent, Trace, float]:
+    extent = _steps_to_simulate(layout)
     # Exactness is worth less where chance moves the answer more than ticks do.
-    most_visits = (
-        _VISITS_FOR_ALL_DRAWS if _has_random_transfers(layout.step) else _MOST_EXACT_VISITS
-    )
+    most_visits = _VISITS_FOR_ALL_DRAWS if layout.is_random else _MOST_EXACT_VISITS
     try:
-        return plan, simulate(layout, plan, most_visits=most_visits)
+        return extent, *simulate(layout, extent, most_visits=most_visits)
     except TooMuchWork:
-        plan = replace(plan, tick_s=_tick_s(layout, plan))
-        return plan, simulate(layout, plan)
+        extent = replace(extent, tick_s=_tick_s(layout, extent))
+        return extent, *simulate(layout, extent)
 
 
-def _steps_to_simulate(layout: Layout) -> Plan:
-    step, workload = layout.step, layout.step.workload
+def _steps_to_simulate(layout: Layout) -> Extent:
+    step, workload = layout.step, layout.step.scenario.workload
     affordable = min(
-        _MOST_MESSAGES // layout.messages.size, _MOST_WORKER_STEPS // len(step.workers)
+        _MOST_TRANSFERS // max(layout.transfers, 1), _MOST_WORKER_STEPS // len(step.workers)
     )
-    if _has_random_transfers(step):  # Each step costs more, and the pace settles sooner.
+    if layout.is_random:  # Each step costs more, and the pace settles sooner.
         affordable = min(affordable, max(affordable // 2, _STEPS_TO_DRIFT))
-    if workload.mode == "async":  # Workers need some steps to drift apart, which is worth a wait.
+    if not step.quorum:  # Workers need some steps to drift apart, which is worth a wait.
         affordable = max(affordable, min(2 * affordable, _STEPS_TO_DRIFT))
     most = min(max(affordable, _FEWEST_STEPS), _MOST_STEPS)
     warmup = workload.warmup if step.total_steps <= most else min(workload.warmup, most // 3)
-    return Plan(warmup, 1 if _repeats_exactly(step) else min(workload.steps, most - warmup))
+    return Extent(warmup, 1 if _repeats_exactly(layout) else min(workload.steps, most - warmup))
 
 
-def _tick_s(layout: Layout, plan: Plan) -> float:
+def _tick_s(layout: Layout, extent: Extent) -> float:
     """A small part of the time that the best-connected worker's busiest link needs for a step."""
-    busy_s = layout.link_busy_s(np.ones(len(layout.workers)))
-    by_flow_s = np.maximum(busy_s[layout.flows["tx"]], busy_s[layout.flows["rx"]])
-    transfer_s = by_flow_s.reshape(len(layout.workers), -1).max(axis=1).min()
-    ticks = _MESSAGE_TICKS / (layout.messages.size * (plan.warmup + plan.steps))
+    busy_s = [
+        each for load in LoadTable(layout.step).links for each in (load.send_s, load.receive_s)
+    ]
+    by_hop_s = np.array([*busy_s, 0.0])[layout.hops["link"]]
+    transfer_s = by_hop_s.reshape(len(layout.workers), -1).max(axis=1, initial=0).min()
+    ticks = _TRANSFER_TICKS / (max(layout.transfers, 1) * (extent.warmup + extent.steps))
     return float(transfer_s / np.clip(ticks, _FEWEST_TICKS, _MOST_TICKS))
 
 
-def _approximations(layout: Layout, plan: Plan) -> tuple[str, ...]:
-    step, simulated, notes = layout.step, plan.warmup + plan.steps, []
-    if plan.tick_s:
-        notes.append(
-            f"links were shared out anew after up to {format_seconds(plan.tick_s)}, "
-            "not at every event"
-        )
-    if simulated < step.total_steps and not _repeats_exactly(step):
-        is_early = step.workload.mode == "async" and simulated < _STEPS_TO_DRIFT
-        notes.append(
-            f"{simulated:,} of the {step.total_steps:,} steps were simulated, "
-            "and the rest go at their pace"
-            + (", though async workers may yet drift apart and gain" if is_early else "")
-        )
-    if layout.exchange.is_coarse:
-        notes.append("neighbouring variables on a ps travel as one")
-    if not notes:
-        return ()
-    return (f"To keep so large a job quick, an approximation: {'; '.join(notes)}.",)
+def _approximation(layout: Layout, extent: Extent, most_stages: int | None) -> Finding | None:
+    step, simulated = layout.step, extent.warmup + extent.steps
+    is_cut_short = simulated < step.total_steps and not _repeats_exactly(layout)
+    if not (extent.tick_s or is_cut_short or most_stages):
+        return None
+    values = {
+        "tick_s": extent.tick_s,
+        "steps": (simulated, step.total_steps) if is_cut_short else None,
+        "may_drift": not step.quorum and simulated < _STEPS_TO_DRIFT,
+        "is_merged": bool(most_stages),
+    }
+    return Finding("approximation", values)

@@ -1,18 +1,18 @@
 """Weighted max-min fair sharing, redone only on the links that a change can reach.
 
-A flow's rate is its weight times the lower of its two links' levels. A link's level is the one
-that fills it, given the levels at its flows' other ends. When no link wants another level, each
-flow has a full link on which no flow is faster for its weight, which defines max-min fairness.
+A flow's rate is its weight times the lowest of its links' levels, up to its ceiling. A link's level
+is the one that fills it, given what limits its flows elsewhere. When no link wants another level,
+each flow is at its ceiling or has a full link on which no flow is faster for its weight, which
+defines max-min fairness.
 """
 
 from __future__ import annotations
 
 import math
 
-from simulator.engines.flow.state import Network, compiled
-from simulator.engines.flow.timers import due_s, set_timer
+from simulator.cluster.topology import NONE
+from simulator.engines.flow.state import Network, Records, compiled, due_s, set_timer
 
-NO_LINK = -1
 _ROUNDING = 1e-11
 _MOST_ROUNDS = 1000
 
@@ -20,10 +20,20 @@ _MOST_ROUNDS = 1000
 @compiled
 def start_flow(net: Network, index: int, size_bytes: float) -> None:
     """Put a flow on its links. It stands still until `share_links` gives it a rate."""
-    flow = net.flows[index]
+    flow, count, total = net.flows[index], 0, 0
     flow.rate, flow.left_bytes, flow.finish_s = 0.0, size_bytes, math.inf
-    flow.tx_place = _join(net, flow.tx, index, flow.rx)
-    flow.rx_place = _join(net, flow.rx, index, flow.tx)
+    for hop in net.hops[index]:
+        if hop.link != NONE:
+            count, total = count + 1, total + hop.link
+    for hop in net.hops[index]:
+        if hop.link != NONE:
+            link = net.links[hop.link]
+            hop.place = link.first + link.active
+            member = net.members[hop.place]
+            member.flow, member.other = index, total - hop.link if count == 2 else NONE
+            member.weight, member.ceiling_level = flow.weight, flow.ceiling / flow.weight
+            link.active += 1
+            _mark_stale(net, hop.link)
     net.clock[0].flowing += 1
 
 
@@ -40,15 +50,16 @@ def stop_flow(net: Network, index: int) -> None:
     flow = net.flows[index]
     flow.finish_s = math.inf
     net.clock[0].flowing -= 1
-    net.flows[_leave(net, flow.tx, flow.tx_place, flow.rate)].tx_place = flow.tx_place
-    net.flows[_leave(net, flow.rx, flow.rx_place, flow.rate)].rx_place = flow.rx_place
+    for hop in net.hops[index]:
+        if hop.link != NONE:
+            _leave(net, hop.link, hop.place, flow.rate)
 
 
 @compiled
 def share_links(net: Network) -> None:
     """Bring every rate up to date, from the clock's present time on."""
     clock, turns_left = net.clock[0], _MOST_ROUNDS * len(net.links)
-    while clock.first_stale != NO_LINK:
+    while clock.first_stale != NONE:
         index = clock.first_stale
         link = net.links[index]
         clock.first_stale, link.stale = link.next_stale, False
@@ -63,28 +74,19 @@ def share_links(net: Network) -> None:
 
 
 @compiled
-def _join(net: Network, index: int, flow: int, peer: int) -> int:
-    link = net.links[index]
-    place: int = link.first + link.active
-    member = net.members[place]
-    member.flow, member.peer, member.weight = flow, peer, net.flows[flow].weight
-    link.active += 1
-    _mark_stale(net, index)
-    return place
-
-
-@compiled
-def _leave(net: Network, index: int, place: int, rate: float) -> int:
-    """Free a place on a link. Returns the flow that was moved into it."""
+def _leave(net: Network, index: int, place: int, rate: float) -> None:
+    """Free a place on a link, by moving its last member there."""
     link = net.links[index]
     link.active -= 1
     link.load -= rate
     member, last = net.members[place], net.members[link.first + link.active]
-    member.flow, member.peer, member.weight = last.flow, last.peer, last.weight
+    member.flow, member.other = last.flow, last.other
+    member.weight, member.ceiling_level = last.weight, last.ceiling_level
+    for hop in net.hops[last.flow]:
+        if hop.link == index:
+            hop.place = place
     if link.level < math.inf:
         _mark_stale(net, index)
-    moved: int = last.flow
-    return moved
 
 
 @compiled
@@ -92,8 +94,8 @@ def _mark_stale(net: Network, index: int) -> None:
     clock, link = net.clock[0], net.links[index]
     if link.stale:
         return
-    link.stale, link.next_stale = True, NO_LINK
-    if clock.first_stale == NO_LINK:
+    link.stale, link.next_stale = True, NONE
+    if clock.first_stale == NONE:
         clock.first_stale = index
     else:
         net.links[clock.last_stale].next_stale = index
@@ -111,6 +113,18 @@ def _limit_opposite(net: Network, index: int) -> None:
 
 
 @compiled
+def _tightest_other(net: Network, member: Records, index: int) -> int:
+    """Of a flow's links but this one, that with the lowest level."""
+    found: int = member.other
+    if found == NONE:
+        for hop in net.hops[member.flow]:
+            is_other = hop.link != NONE and hop.link != index
+            if is_other and (found == NONE or net.links[hop.link].level < net.links[found].level):
+                found = hop.link
+    return found
+
+
+@compiled
 def _filling_level(net: Network, index: int) -> float:
     """Newton's method from the last level. Load is piecewise linear, so one pass often does."""
     link = net.links[index]
@@ -119,12 +133,12 @@ def _filling_level(net: Network, index: int) -> float:
         own_weight, foreign_load, below, above = 0.0, 0.0, 0.0, math.inf
         for place in range(link.first, link.first + link.active):
             member = net.members[place]
-            weight, limit = member.weight, net.links[member.peer].level
+            limit = min(net.links[_tightest_other(net, member, index)].level, member.ceiling_level)
             if limit < level:
-                foreign_load += weight * limit
+                foreign_load += member.weight * limit
                 below = max(below, limit)
             else:
-                own_weight += weight
+                own_weight += member.weight
                 above = min(above, limit)
         spare = link.capacity - foreign_load
         if own_weight == 0 and spare >= -_ROUNDING * link.capacity:
@@ -141,19 +155,31 @@ def _set_rates(net: Network, index: int) -> None:
     level, load, earliest_s = link.level, 0.0, math.inf
     for place in range(link.first, link.first + link.active):
         member = net.members[place]
-        flow, peer = net.flows[member.flow], net.links[member.peer]
-        rate = flow.weight * min(level, peer.level)
+        flow, other = net.flows[member.flow], _tightest_other(net, member, index)
+        other_level = net.links[other].level
+        rate = member.weight * min(level, other_level, member.ceiling_level)
         change = rate - flow.rate
         if abs(change) > _ROUNDING * rate:
             flow.left_bytes = max(flow.left_bytes - flow.rate * (now_s - flow.since_s), 0.0)
             flow.rate, flow.since_s, flow.finish_s = rate, now_s, now_s + flow.left_bytes / rate
-            peer.load += change
-            if peer.level < math.inf or peer.load > peer.capacity:
-                _mark_stale(net, member.peer)
+            if member.other != NONE:
+                _add_load(net, other, change)
+            else:
+                for hop in net.hops[member.flow]:
+                    if hop.link != NONE and hop.link != index:
+                        _add_load(net, hop.link, change)
         load += flow.rate
-        if level <= peer.level:
+        if level <= other_level:
             earliest_s = min(earliest_s, flow.finish_s)
-        elif flow.finish_s < due_s(net.timers, member.peer):
-            set_timer(net.timers, member.peer, flow.finish_s)
+        elif flow.finish_s < due_s(net.timers, other):
+            set_timer(net.timers, other, flow.finish_s)
     link.load = load
     set_timer(net.timers, index, earliest_s)
+
+
+@compiled
+def _add_load(net: Network, index: int, change: float) -> None:
+    link = net.links[index]
+    link.load += change
+    if link.level < math.inf or link.load > link.capacity:
+        _mark_stale(net, index)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba.extending import register_jitable
 
-Table = Any
-"""A NumPy structured array, whose fields compiled code reads as attributes."""
+Records = Any
+"""A NumPy structured array, or one of its rows, whose fields compiled code reads as attributes."""
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
-
-IDS, PULL, PUSH = range(3)
 
 
 def compiled(function: _Function) -> _Function:
@@ -29,7 +28,7 @@ def _record(*, floats: str = "", ints: str = "") -> np.dtype[np.void]:
     return np.dtype(fields, align=True)
 
 
-def table(record: np.dtype[np.void], shape: int | tuple[int, ...], **columns: object) -> Table:
+def records(record: np.dtype[np.void], shape: int | tuple[int, ...], **columns: object) -> Records:
     """Records that are zero but for the columns given."""
     rows = np.zeros(shape, record)
     for name, values in columns.items():
@@ -37,14 +36,11 @@ def table(record: np.dtype[np.void], shape: int | tuple[int, ...], **columns: ob
     return rows
 
 
-TIMER = _record(floats="due_s", ints="owner")
-"""A node of the tournament tree in `timers`."""
-
 LINK = _record(
     floats="capacity duplex_ratio full_level ack_level level load",
     ints="first active stale next_stale",
 )
-"""One direction of a host's link; host h sends on link 2h and receives on 2h + 1.
+"""One direction of a link, numbered as in `Route`.
 
 Rates are payload bytes a second. `level` is the rate that a flow of weight 1 may take: the lower of
 `full_level`, which would fill the link, and `ack_level`, which the opposite direction allows. Each
@@ -52,59 +48,93 @@ is infinite while there is room. The link's flows are `members[first : first + a
 level is stale form a queue, through `next_stale`.
 """
 
-MEMBER = _record(floats="weight", ints="flow peer")
-"""A flow as one of its links lists it, with the link at its other end. The weight is a copy, so
-that finding a link's level reads memory in order."""
+MEMBER = _record(floats="weight ceiling_level", ints="flow other")
+"""A flow as one of its links lists it, so that finding the link's level reads memory in order.
+`other` is the flow's other link if it has just two, and otherwise NONE."""
 
-FLOW = _record(floats="weight rate left_bytes since_s finish_s", ints="tx rx tx_place rx_place")
-"""The wire under the stream of the same index. It had `left_bytes` to go at `since_s`."""
+FLOW = _record(floats="weight ceiling rate left_bytes since_s finish_s")
+"""The wire under the lane of the same index. It had `left_bytes` to go at `since_s`."""
 
-STREAM = _record(
-    floats="latency_s control_s spread request_s copied_s",
-    ints="kind worker holder local first rows end cursor awaits_ids",
+HOP = _record(ints="link place")
+"""A link on a flow's route, or NONE, and the flow's place among its members."""
+
+LANE = _record(
+    floats="spread copied_s", ints="worker has_links first shuffled_end end cursor is_busy"
 )
-"""The messages `first` to `end` that go one way, in turn, between a worker and a holder.
+"""Operations of one worker that happen in turn: a connection's transfers, or those of its own that
+need the clock. They are `order[worker, first:end]`, shuffled up to `shuffled_end`. `spread` is
+that of the logarithm of the flow's weight."""
 
-A holder is a task that has variables. Messages from `rows` on answer ids, which the stream before
-this one brings. `control_s` is the time of control messages on the way: before ids or a pull, after
-a push. `spread` is that of the logarithm of the flow's weight.
-"""
-
-MESSAGE = _record(floats="bytes compute_share copy_s update_s last_update_s ready_s")
-"""Tensors that travel together. The `_s` costs are one core's time.
-
-`compute_share` is the part of a step's compute from a pull's arrival to the end of the forward
-pass, or from there to a push's release. Every worker's push costs `update_s`, and the last to come
-in a sync step also `last_update_s`.
-"""
-
-CPU = _record(floats="cores free_s")
-WORKER = _record(floats="request_s forward_end_s", ints="cpu first end step pulls_left pushes_left")
-MARKS = _record(floats="compute_s start_s pull_end_s compute_end_s push_end_s")
-CLOCK = _record(
-    floats="now_s barrier_s visits delivered", ints="flowing first_stale last_stale at_barrier"
+OP = _record(
+    floats="bytes core_s share",
+    ints="kind phase peer trips quorum lane needs first_successor end_successor",
 )
+"""The step's `Op`. `peer` is a column of the peers, and `lane` is NONE if it can be timed as soon
+as it is ready. It starts when it has heard from `needs` operations."""
+
+PROGRESS = _record(floats="ready_s", ints="needs")
+PEER = _record(floats="latency_s", ints="task")
+CORES = _record(floats="count free_s", ints="host")
+WORKER = _record(floats="compute_cores", ints="task template step")
+FINISHED = _record(floats="end_s", ints="worker op")
+TIMER = _record(floats="due_s", ints="owner")
+CLOCK = _record(floats="now_s visits delivered", ints="flowing first_stale last_stale finished")
 
 
 class Network(NamedTuple):
-    clock: Table
-    timers: Table
-    """One for each link, then each stream, then each worker."""
-    links: Table
-    members: Table
-    flows: Table
+    clock: Records
+    timers: Records
+    """One for each link, then each lane, then each worker, and one for all workers together."""
+    links: Records
+    members: Records
+    flows: Records
+    hops: Records
+    """By flow."""
 
 
-class Job(NamedTuple):
-    streams: Table
-    messages: Table
-    """By worker, then message."""
-    arrivals: Table
-    """For each message, how many workers' copies have come in this step."""
-    cpus: Table
-    workers: Table
-    marks: Table
-    """By worker, then step: the compute time going in, and the rest coming out."""
-    sync: bool
-    forward_share: float
-    shuffled: bool
+class Run(NamedTuple):
+    ops: Records
+    """By template."""
+    successors: Records
+    progress: Records
+    """By worker, then operation. The last row is for those that happen once for all."""
+    lanes: Records
+    order: Records
+    peers: Records
+    """By worker."""
+    cores: Records
+    workers: Records
+    finished: Records
+    """A stack of operations whose successors have yet to hear, `clock.finished` deep."""
+    compute_s: Records
+    """By worker, then step: as drawn."""
+    computed_s: Records
+    """The same, with any waiting for cores."""
+    marks_s: Records
+    """By worker and step: its start, and the end of each phase."""
+
+
+def new_timers(owners: int) -> Records:
+    """A tournament tree: node 1 is the earliest, node n has children 2n and 2n + 1, and the second
+    half of the nodes are the owners' own."""
+    return records(TIMER, 2 * owners, due_s=math.inf, owner=np.arange(-owners, owners))
+
+
+@compiled
+def due_s(timers: Records, owner: int) -> float:
+    due: float = timers[len(timers) // 2 + owner].due_s
+    return due
+
+
+@compiled
+def set_timer(timers: Records, owner: int, time_s: float) -> None:
+    node = len(timers) // 2 + owner
+    timers[node].due_s = time_s
+    while node > 1:
+        sibling, parent = timers[node ^ 1], timers[node >> 1]
+        if sibling.due_s < time_s:
+            time_s, owner = sibling.due_s, sibling.owner
+        if parent.due_s == time_s and parent.owner == owner:
+            return
+        parent.due_s, parent.owner = time_s, owner
+        node >>= 1

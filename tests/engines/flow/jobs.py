@@ -25,7 +25,7 @@ def job(sizes, workers=1, *, hardware=None, transport="ideal", servers=None, **w
         workers=workers,
         hardware=rules,
         transport=transport,
-        workload=workload,
+        workload={"schedule": "phased"} | workload,
     )
 
 

@@ -8,7 +8,6 @@ import pytest
 from pytest import approx
 
 import simulator
-from simulator.engines.step import describe_step
 from tests.engines.flow.jobs import MB, ideal_but, job, megabytes, predicted, step_s, worker
 from tests.support.scenarios import ps, var
 
@@ -108,7 +107,7 @@ def test_overlapped_hides_transfers_and_compute_behind_each_other(compute_s, exp
 def test_jitter_is_seeded_and_sync_waits_for_each_steps_slowest():
     options = {"hardware": {"default": FAST}, "compute": 1, "jitter": 0.3, "steps": 50}
     placement = job([1], 8, **options)
-    drawn_s = [describe_step(placement).compute_times_s(index, 53) for index in range(8)]
+    drawn_s = [placement.step().compute_times_s(index, 53) for index in range(8)]
     timing = simulator.predict(placement).timing
     assert timing.step_s == approx(np.max(drawn_s, axis=0)[3:].mean())
     assert timing.step_s > 1.3

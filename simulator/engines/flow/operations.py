@@ -1,0 +1,215 @@
+"""Performing a step's operations in simulated time, each when what it waits for is done.
+
+Only what shares links, or must happen in the clock's order, goes through a lane and a timer. Any
+other operation's end is worked out as soon as it is ready, which saves most events.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from simulator.cluster.topology import NONE
+from simulator.engines.flow.sharing import extend_flow, start_flow, stop_flow
+from simulator.engines.flow.state import Network, Records, Run, compiled, set_timer
+from simulator.step.step import Kind
+
+_LAST_TRANSFER, _COMPUTE = int(Kind.GATHER), int(Kind.COMPUTE)
+
+
+@compiled
+def begin_steps(net: Network, run: Run, owner: int, now_s: float) -> None:
+    """Of one worker, or of all if `owner` is past the last."""
+    is_all = owner == len(run.workers)
+    first, end = (0, owner) if is_all else (owner, owner + 1)
+    for row in range(first, end + is_all):
+        for index in range(run.progress.shape[1]):
+            progress = run.progress[row, index]
+            progress.ready_s, progress.needs = now_s, run.ops[0, index].needs
+    for worker in range(first, end):
+        _reset_lanes(net, run, worker)
+        run.workers[worker].step += 1
+        run.marks_s[worker, run.workers[worker].step, 0] = now_s
+    for worker in range(first, end):
+        _start(net, run, worker, 0, now_s, now_s)
+        _tell_successors(net, run, now_s)
+
+
+@compiled
+def wake_lane(net: Network, run: Run, index: int, now_s: float) -> None:
+    """An idle lane's next operation has become ready."""
+    lane = run.lanes[index]
+    op_index = run.order[lane.worker, lane.cursor]
+    op = run.ops[run.workers[lane.worker].template, op_index]
+    lane.is_busy = True
+    if op.kind > _LAST_TRANSFER:
+        _push(net, run, lane.worker, op_index, _perform(run, lane.worker, op, now_s, now_s))
+        _tell_successors(net, run, now_s)
+        lane.cursor += 1
+        _await_next(net, run, index, now_s)
+    elif lane.has_links:
+        start_flow(net, index, _copy(run, lane, now_s))
+    else:
+        sent_s = now_s + _copy(run, lane, now_s) / net.flows[index].ceiling
+        _deliver(net, run, lane, sent_s, now_s)
+        _await_next(net, run, index, sent_s)
+
+
+@compiled
+def finish_transfer(net: Network, run: Run, index: int) -> None:
+    """A lane's transfer has left the wire; the next follows at once if it is ready."""
+    lane, now_s = run.lanes[index], net.flows[index].finish_s
+    _deliver(net, run, lane, now_s, now_s)
+    if _next_ready_s(run, lane) <= now_s:
+        extend_flow(net, index, _copy(run, lane, now_s))
+    else:
+        stop_flow(net, index)
+        _await_next(net, run, index, now_s)
+
+
+@compiled
+def _reset_lanes(net: Network, run: Run, worker: int) -> None:
+    count = len(run.lanes) // len(run.workers)
+    for index in range(worker * count, (worker + 1) * count):
+        lane = run.lanes[index]
+        if lane.is_busy:  # The step ended without this worker.
+            stop_flow(net, index)
+        if lane.cursor < lane.end:
+            set_timer(net.timers, len(net.links) + index, math.inf)
+        lane.cursor, lane.is_busy = lane.first, False
+        if lane.spread:
+            net.flows[index].weight = math.exp(lane.spread * np.random.standard_normal())
+        for last in range(lane.shuffled_end - 1, lane.first, -1):
+            other = lane.first + int(np.random.random() * (last + 1 - lane.first))
+            kept = run.order[worker, last]
+            run.order[worker, last], run.order[worker, other] = run.order[worker, other], kept
+
+
+@compiled
+def _next_ready_s(run: Run, lane: Records) -> float:
+    if lane.cursor == lane.end:
+        return math.inf
+    progress = run.progress[lane.worker, run.order[lane.worker, lane.cursor]]
+    return math.inf if progress.needs else float(progress.ready_s)
+
+
+@compiled
+def _await_next(net: Network, run: Run, index: int, free_s: float) -> None:
+    lane = run.lanes[index]
+    lane.is_busy = False
+    ready_s = _next_ready_s(run, lane)
+    if ready_s < math.inf:
+        set_timer(net.timers, len(net.links) + index, max(ready_s, free_s))
+
+
+@compiled
+def _copy(run: Run, lane: Records, now_s: float) -> float:
+    """Both ends copy a transfer while it travels. Returns its bytes."""
+    worker = run.workers[lane.worker]
+    op = run.ops[worker.template, run.order[lane.worker, lane.cursor]]
+    peer, lane.copied_s = run.peers[lane.worker, op.peer].task, now_s
+    if op.core_s and peer != worker.task:
+        lane.copied_s = max(
+            _occupy(run, peer, op.core_s, now_s, now_s),
+            _occupy(run, worker.task, op.core_s, now_s, now_s),
+        )
+    return float(op.bytes)
+
+
+@compiled
+def _deliver(net: Network, run: Run, lane: Records, sent_s: float, now_s: float) -> None:
+    index = run.order[lane.worker, lane.cursor]
+    latency_s = run.peers[lane.worker, run.ops[0, index].peer].latency_s
+    _push(net, run, lane.worker, index, max(sent_s, lane.copied_s) + latency_s)
+    _tell_successors(net, run, now_s)
+    lane.cursor += 1
+    net.clock[0].delivered += 1
+
+
+@compiled
+def _occupy(run: Run, task: int, core_s: float, ready_s: float, now_s: float) -> float:
+    """Queue work for a task's cores and its host's, which take one job at a time together.
+
+    The time is booked from now, so that no cores stand idle for work that is not ready yet.
+    """
+    cores = run.cores[task]
+    cores.free_s = max(cores.free_s, now_s) + core_s / cores.count
+    end_s: float = max(cores.free_s, ready_s + core_s / cores.count)
+    if cores.host != NONE:
+        shared = run.cores[cores.host]
+        shared.free_s = max(shared.free_s, now_s) + core_s / shared.count
+        end_s = max(end_s, shared.free_s)
+    return end_s
+
+
+@compiled
+def _perform(run: Run, index: int, op: Records, ready_s: float, now_s: float) -> float:
+    """Any operation but a transfer. Returns its end."""
+    if op.kind != _COMPUTE:
+        task = run.peers[index, op.peer].task
+        return _occupy(run, task, op.core_s, ready_s, now_s) if op.core_s else ready_s
+    worker = run.workers[index]
+    took_s: float = op.share * run.compute_s[index, worker.step]
+    if worker.compute_cores:
+        end_s = _occupy(run, worker.task, took_s * worker.compute_cores, ready_s, now_s)
+        took_s = max(took_s, end_s - ready_s)
+    run.computed_s[index, worker.step] += took_s
+    return ready_s + took_s
+
+
+@compiled
+def _start(net: Network, run: Run, worker: int, index: int, ready_s: float, now_s: float) -> None:
+    op = run.ops[run.workers[worker].template, index]
+    if op.trips:
+        ready_s += op.trips * run.peers[worker, op.peer].latency_s
+    if op.lane == NONE:
+        _push(net, run, worker, index, _perform(run, worker, op, ready_s, now_s))
+        return
+    run.progress[worker, index].ready_s = ready_s
+    lane_index = worker * (len(run.lanes) // len(run.workers)) + op.lane
+    lane = run.lanes[lane_index]
+    if not lane.is_busy and run.order[worker, lane.cursor] == index:
+        set_timer(net.timers, len(net.links) + lane_index, ready_s)
+
+
+@compiled
+def _push(net: Network, run: Run, worker: int, index: int, end_s: float) -> None:
+    top = run.finished[net.clock[0].finished]
+    top.worker, top.op, top.end_s = worker, index, end_s
+    net.clock[0].finished += 1
+
+
+@compiled
+def _tell_successors(net: Network, run: Run, now_s: float) -> None:
+    """An operation that happens once counts for the worker that it last waited for."""
+    clock, everyone = net.clock[0], len(run.workers)
+    while clock.finished:
+        clock.finished -= 1
+        top = run.finished[clock.finished]
+        worker, index, end_s = top.worker, top.op, top.end_s
+        op, step = run.ops[0, index], run.workers[worker].step
+        run.marks_s[worker, step, 1 + op.phase] = max(
+            run.marks_s[worker, step, 1 + op.phase], end_s
+        )
+        if index == run.ops.shape[1] - 1:
+            _end_step(net, run, everyone if op.quorum else worker, step, end_s)
+        for place in range(op.first_successor, op.end_successor):
+            successor = run.successors[place]
+            is_once = run.ops[0, successor].quorum != 0
+            first, end = (0, everyone) if op.quorum and not is_once else (worker, worker + 1)
+            for each in range(first, end):
+                progress = run.progress[everyone if is_once else each, successor]
+                progress.ready_s = max(progress.ready_s, end_s)
+                progress.needs -= 1
+                if progress.needs == 0:
+                    _start(net, run, each, successor, progress.ready_s, now_s)
+
+
+@compiled
+def _end_step(net: Network, run: Run, owner: int, step: int, end_s: float) -> None:
+    if owner == len(run.workers):
+        for worker in range(owner):
+            run.marks_s[worker, step, -1] = end_s
+    if step + 1 < run.marks_s.shape[1]:
+        set_timer(net.timers, len(net.links) + len(run.lanes) + owner, end_s)

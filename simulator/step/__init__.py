@@ -1,0 +1,1 @@
+"""What a step does, as data, and the load that it puts on each resource."""
