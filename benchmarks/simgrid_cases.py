@@ -53,7 +53,13 @@ def to_config(case: Json) -> Json:
         "hardware": hardware,
         "transport": "ideal",
         "model": {"variables": variables},
-        "workload": {"mode": case["mode"], "steps": case["steps"], "warmup": 0, "compute": 1},
+        "workload": {
+            "mode": case["mode"],
+            "schedule": "phased",
+            "steps": case["steps"],
+            "warmup": 0,
+            "compute": 1,
+        },
     }
 
 
