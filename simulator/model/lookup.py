@@ -3,41 +3,179 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
+from simulator.parsing.dtypes import ITEM_BYTES
+from simulator.parsing.errors import InputError, quoted
+from simulator.parsing.keys import (
+    BYTES,
+    TEXT,
+    TEXTS,
+    TRUTH,
+    Kind,
+    key,
+    one_of,
+    plain_word,
+    to_config,
+    within,
+)
+from simulator.parsing.limits import MAX_IDS, MAX_READS
+from simulator.parsing.numbers import parse_integer, parse_number, parse_truth
 from strategies.partitioners import shard_start
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from simulator.model.summary import IdSummary
+
 ID_BYTES = 8
 Ids = TypeVar("Ids", int, Any)  # one id, or a NumPy array of them
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Sample:
+    """Training rows. It is wrapped because a DataFrame can be neither compared nor hashed."""
+
+    source: Any
+    """A Path, or a DataFrame."""
+
+    @property
+    def identity(self) -> Path | int:
+        return self.source if isinstance(self.source, Path) else id(self.source)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sample) and self.identity == other.identity
+
+    def __hash__(self) -> int:
+        return hash(self.identity)
+
+
+class HotRow(NamedTuple):
+    row: int | None
+    """None if a hash decides."""
+    share: float
+    """Of all the ids."""
+
+
+def _parse_sample(value: object) -> Sample:
+    if isinstance(value, str | os.PathLike):
+        return Sample(Path(value))
+    if not hasattr(value, "iloc") or not hasattr(value, "columns"):
+        raise InputError(
+            "expected the path of one CSV or Parquet file, or a pandas DataFrame, "
+            f"but found {quoted(value)}."
+        )
+    return Sample(value)
+
+
+def _parse_summary(value: object) -> IdSummary:
+    from simulator.model.summary import read_summary  # only real ids need NumPy
+
+    if not isinstance(value, Mapping):
+        raise InputError("`capture` and saved plans write this. For a file of ids, use `sample`.")
+    return read_summary(value)
+
+
+def _parse_dedup(value: object) -> bool | str:
+    if (word := plain_word(value)) in ("pull", "push"):
+        return word
+    try:
+        return parse_truth(value)
+    except InputError:
+        raise InputError(
+            f"{quoted(value)} is not known. Write true, false, pull or push."
+        ) from None
+
+
+_SAMPLE = Kind(
+    _parse_sample,
+    {"type": "string"},
+    lambda sample: str(sample.source) if isinstance(sample.source, Path) else sample.source,
+)
+_ID_DTYPES = one_of(["int32", "int64"])
+_ID_BYTES = Kind(
+    lambda value: ITEM_BYTES[_ID_DTYPES.parse(value)],
+    _ID_DTYPES.json_schema,
+    lambda size_bytes: f"int{8 * size_bytes}",
+)
+
+
 @dataclass(frozen=True, slots=True)
 class Lookup:
-    """How a table is read. `zipf` and `hashed` say which ids; `routing` says where each goes."""
+    """How a table is read. `zipf` or `summary` says which ids; `routing` says where each goes.
 
-    ids: int
-    """In one step of one accelerator, over all of the table's uses."""
-    zipf: float = 0.0
-    """P(k) is proportional to 1 / (k + 1) ** zipf."""
-    routing: Literal["div", "mod"] = "div"
-    dedup: bool | Literal["pull", "push"] = False
-    """The directions in which a repeated id travels only once."""
-    row_overhead_bytes: int = 0
-    """What a hash table keeps for each row beside its values."""
-    hashed: bool = False
-    gather: Literal["ps", "worker"] = "ps"
-    """Where the rows are picked out. For a worker to do it, it pulls the whole table."""
-    gradient: Literal["sparse", "dense"] = "sparse"
-    id_bytes: int = ID_BYTES
-    uses: int = 1
-    """How many separate lookups share the step's `ids`. Each is a message of its own."""
+    Loading a scenario turns `sample` into `summary`, and `ids_per_example` into `ids`.
+    """
+
+    ids: int = key(
+        within(parse_integer, 1, MAX_IDS),
+        "Ids in one step of one accelerator, over all of the table's uses.",
+        default=0,
+    )
+    zipf: float = key(
+        within(parse_number, 0, 10),
+        "Skew: P(k) is proportional to 1/(k+1)^zipf. 0 is uniform.",
+        default=0.0,
+    )
+    routing: Literal["div", "mod"] = key(
+        one_of(["div", "mod"]), "How ids map to shards.", default="div", always_written=True
+    )
+    dedup: bool | Literal["pull", "push"] = key(
+        Kind(_parse_dedup, {"enum": [False, True, "pull", "push"]}),
+        "Whether a repeated id travels only once: both ways, or only in the pull or the push.",
+        default=False,
+        always_written=True,
+    )
+    row_overhead_bytes: int = key(
+        BYTES,
+        "Bytes that a hash table keeps for each row, beside its values.",
+        name="row_overhead",
+        default=0,
+    )
+    ids_per_example: float | None = key(
+        within(parse_number, most=MAX_IDS, above=0),
+        "In place of `ids`, so that they follow `workload.batch_size`.",
+    )
+    hashed: bool = key(
+        TRUTH,
+        "With `zipf`, the hot rows could be anywhere. With `sample`, Keras's Hashing gives them.",
+        default=False,
+    )
+    gather: Literal["ps", "worker"] = key(
+        one_of(["ps", "worker"]),
+        "Where the rows are picked out. For a worker to do it, it pulls the whole table.",
+        default="ps",
+    )
+    gradient: Literal["sparse", "dense"] = key(
+        one_of(["sparse", "dense"]),
+        "A dense gradient, as under a regularizer, is pushed whole.",
+        default="sparse",
+    )
+    id_bytes: int = key(
+        _ID_BYTES, "The ids' type. Default int64.", name="id_dtype", default=ID_BYTES
+    )
+    uses: int = key(
+        within(parse_integer, 1, MAX_READS),
+        "How many separate lookups share a step's ids.",
+        default=1,
+    )
+    sample: Sample | None = key(_SAMPLE, "A CSV or Parquet file of training rows.")
+    columns: tuple[str, ...] = key(
+        TEXTS, "The sample's columns that have this table's ids.", default=()
+    )
+    separator: str | None = key(TEXT, "What divides a list of hashed ids in a sample's cell.")
+    mask_value: str | None = key(TEXT, "As in Keras's Hashing: the id that is given row 0.")
+    summary: IdSummary | None = key(
+        Kind(_parse_summary, {"type": "object", "required": ["packed"]}),
+        "Counts of real ids, as `capture` and saved plans write them.",
+    )
 
     @property
     def unique_pull(self) -> bool:
@@ -46,6 +184,28 @@ class Lookup:
     @property
     def unique_push(self) -> bool:
         return self.dedup in (True, "push")
+
+    def is_scattered(self, num_rows: int) -> bool:
+        """Whether a hash decides where the ids go, with results that are not known."""
+        return self.hashed and not (self.summary and self.summary.num_rows == num_rows)
+
+    def is_even(self, num_rows: int) -> bool:
+        """Whether each shard can expect ids in proportion to its rows."""
+        return self.is_scattered(num_rows) or not (self.zipf or self.summary)
+
+    def hottest(self, num_rows: int) -> HotRow:
+        if self.summary:
+            found = self.summary.hottest(1) or {0: 1}
+            ((row, ids),) = found.items()
+            row = row if self.routing == "mod" else row * num_rows // self.summary.num_rows
+            share = ids / self.summary.ids
+        elif self.zipf:
+            from simulator.model.zipf import total_weight
+
+            row, share = 0, 1 / total_weight(num_rows, self.zipf)
+        else:
+            row, share = 0, 1 / num_rows
+        return HotRow(None if self.is_scattered(num_rows) else row, share)
 
     def route(self, ids: Ids, num_rows: int, num_shards: int) -> tuple[Ids, Ids]:
         """The shard of each id and its row there, as `tf.nn.embedding_lookup` computes them.
@@ -80,24 +240,30 @@ class Lookup:
     ) -> NDArray[np.int64]:
         """One step's `ids * replicas` ids, with their repeats, in no order.
 
-        Over many steps they average to `expected_rows`, with or without `np.unique`.
+        Over many steps they average to `expected_rows`, with or without `np.unique`. Only a
+        summary under `mod` routing gives ids that depend on `num_shards`.
         """
         from simulator.model import zipf
 
         count = self.ids * replicas
-        if not self.zipf:
+        if self.summary:
+            mod_shards = num_shards if self.routing == "mod" else None
+            ids = self.summary.draw(random, count, num_rows, mod_shards)
+        elif self.zipf:
+            ids = zipf.draw(random, count, num_rows, self.zipf)
+        else:
             return random.integers(num_rows, size=count)
-        ids = zipf.draw(random, count, num_rows, self.zipf)
-        return zipf.scatter(random, ids, num_rows) if self.hashed else ids
+        return zipf.scatter(random, ids, num_rows) if self.is_scattered(num_rows) else ids
 
     def to_dict(self) -> dict[str, object]:
-        return {
-            "ids": self.ids,
-            "zipf": self.zipf,
-            "routing": self.routing,
-            "dedup": self.dedup,
-            "row_overhead": self.row_overhead_bytes,
-        }
+        """Less what loading works out again, and less a sample that has been summarized."""
+        if not self.summary:
+            return to_config(replace(self, ids=0) if self.ids_per_example else self)
+        return to_config(
+            replace(self, sample=None, columns=(), separator=None, mask_value=None),
+            ids=self.ids if self.ids_per_example else 0,
+            ids_per_example=self.ids_per_example and self.summary.ids_per_example,
+        )
 
 
 @lru_cache(maxsize=4096)
@@ -107,9 +273,11 @@ def _expected_rows(
     if num_shards == 1 and not unique:
         return (float(ids),)
     edges = [shard_start(num_rows, num_shards, shard) for shard in range(num_shards + 1)]
-    if lookup.hashed and num_shards > 1:
+    if lookup.is_scattered(num_rows) and num_shards > 1:
         (total,) = _expected_rows(lookup, num_rows, 1, unique, ids)
         return tuple(total * (stop - start) / num_rows for start, stop in pairwise(edges))
+    if lookup.summary:
+        return lookup.summary.expected_rows(ids, unique, edges, lookup.routing == "mod")
     if lookup.zipf and num_rows > 1:
         from simulator.model.zipf import expected_rows  # only skewed ids need NumPy
 

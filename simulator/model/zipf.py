@@ -25,7 +25,7 @@ def expected_rows(
 ) -> tuple[float, ...]:
     """Mean rows fetched from each shard. `edges` bound the shards; `interleaved` is `mod`."""
     num_rows = edges[-1]
-    total = _contiguous_sums(lambda row: (row + 1) ** -zipf, [0, num_rows])[0]
+    total = total_weight(num_rows, zipf)
 
     def fetches(row: Floats) -> Floats:
         chance: Floats = (row + 1) ** -zipf / total
@@ -37,6 +37,11 @@ def expected_rows(
     if interleaved:
         return tuple(_interleaved_sums(fetches, num_rows, len(edges) - 1).tolist())
     return tuple(_contiguous_sums(fetches, edges).tolist())
+
+
+def total_weight(num_rows: int, zipf: float) -> float:
+    """The sum of 1 / (k + 1) ** zipf over the rows."""
+    return float(_contiguous_sums(lambda row: (row + 1) ** -zipf, [0, num_rows])[0])
 
 
 def _contiguous_sums(term: Term, edges: Sequence[int]) -> Floats:

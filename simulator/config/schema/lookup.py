@@ -3,48 +3,49 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import ValidationInfo, model_validator
 
-from simulator.config.schema.section import Section
-from simulator.config.schema.values import Bytes, Truth, one_of, within
-from simulator.model.lookup import Lookup
-from simulator.model.variable import Variable
+from simulator.config.schema.section import section_for
+from simulator.model.lookup import Lookup, Sample
 from simulator.parsing.errors import InputError
-from simulator.parsing.limits import MAX_IDS
-from simulator.parsing.numbers import parse_integer, parse_number
+from simulator.parsing.located import location_of
+
+_ALTERNATIVES = (("ids", "ids_per_example"), ("zipf", "sample", "summary"))
+_Keys: Any = section_for(Lookup, "LookupKeys", shorthand="ids", only_changes=True)
 
 
-class LookupEntry(Section):
-    shorthand = "ids"
+class LookupEntry(_Keys):  # type: ignore[misc]
+    @model_validator(mode="wrap")
+    @classmethod
+    def _find_the_sample(cls, raw: object, validate: Any, info: ValidationInfo) -> Self:
+        entry: Self = validate(raw)
+        if not (entry.sample and isinstance(entry.sample.source, Path) and info.context):
+            return entry
+        path = info.context.path(str(entry.sample.source), location_of(raw, "sample"))
+        found: Self = entry.model_copy(update={"sample": Sample(path.absolute())})
+        return found
 
-    ids: Annotated[int, within(parse_integer, 1, MAX_IDS)] | None = Field(
-        None, description="Ids that one worker draws in one step."
-    )
-    zipf: Annotated[float, within(parse_number, 0, 10)] | None = Field(
-        None, description="Skew: P(k) is proportional to 1/(k+1)^zipf. Default 0, uniform."
-    )
-    routing: Annotated[str, one_of(["div", "mod"])] | None = Field(
-        None, description="How ids map to shards (default div)."
-    )
-    dedup: Truth | None = Field(None, description="Whether repeated ids travel only once.")
-    row_overhead: Bytes | None = Field(
-        None, description="Bytes that a hash table keeps for each row, beside its values."
-    )
+    def build(self) -> Self:
+        """Not yet: it may be only a change to another lookup, which `over` is given."""
+        return self
 
     def over(self, base: Lookup | None) -> Lookup:
-        """Field by field, so that an override can add skew to a table that has its ids."""
-        given = {key: value for key, value in self if value is not None}
-        if "row_overhead" in given:
-            given["row_overhead_bytes"] = given.pop("row_overhead")
-        if base is None and self.ids is None:
-            raise InputError("its lookup has no `ids`. Add how many ids a worker draws in a step.")
-        return replace(base, **given) if base else Lookup(**given)
+        """Key by key, so that an override can add skew to a table that has its ids."""
+        given = self.changes()
+        cleared: set[str] = set()
+        for keys in _ALTERNATIVES:
+            stated = [key for key in keys if given.get(key)]
+            if len(stated) > 1:
+                raise InputError(f"its lookup has both `{stated[0]}` and `{stated[1]}`. Keep one.")
+            cleared |= set(keys if stated else ())
+        if given.get("sample") or given.get("summary"):  # these have their own count of ids
+            cleared |= set(_ALTERNATIVES[0])
+        defaults = {key: getattr(Lookup(), key) for key in cleared}
+        return replace(base or Lookup(), **defaults | given)
 
 
-def resolved_lookup(table: Variable, batch_size: int | None) -> Lookup | None:
-    """A table's lookup, once its shape and the batch size are final."""
-    if not (table.shape and table.shape[0]):
-        raise InputError("a lookup needs rows. Give it a shape such as [100000, 64].")
-    return table.lookup
+def resolved_lookup(table: Any, batch_size: int | None) -> Lookup:  # MOVED
+    return __import__("simulator.config.tables", fromlist=["_"])._with_ids(table, batch_size)  # type: ignore[no-any-return]

@@ -1,0 +1,101 @@
+"""Finishing a model's tables, once their shapes and the batch size are final."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from simulator.config.checker import Checker
+from simulator.config.scenario import Model
+from simulator.model.growth import format_months
+from simulator.model.lookup import Lookup, Sample
+from simulator.model.variable import VariableSpec
+from simulator.parsing.errors import InputError, quoted
+from simulator.parsing.limits import MAX_ELEMENTS, MAX_IDS, check_limit
+
+
+def resolve_lookups(model: Model, batch_size: int | None, checker: Checker) -> Model:
+    """Read each sample, and count each table's ids a step. Doing it again reads nothing."""
+    variables = list(model.variables)
+    unread: dict[Sample, list[int]] = defaultdict(list)
+    for position, table in enumerate(variables):
+        if table.lookup:
+            with _about(table, checker):
+                variables[position] = replace(table, lookup=_with_ids(table, batch_size))
+                if table.lookup.sample and not table.lookup.summary:
+                    unread[table.lookup.sample].append(position)
+    for sample, positions in unread.items():
+        tables = [variables[position] for position in positions]
+        for position, table in zip(positions, _summarized(sample, tables, checker), strict=False):
+            with _about(table, checker):
+                variables[position] = replace(table, lookup=_with_ids(table, batch_size))
+    return replace(model, variables=tuple(variables))
+
+
+def grow_tables(model: Model, months: float) -> Model:
+    """The model after that long. Samples must have been read, as they are of today's rows."""
+    if not any(variable.growth for variable in model.variables):
+        raise InputError("no variable has a `growth`. Give each table one, such as 5%/month.")
+    return replace(model, variables=tuple(grown(each, months) for each in model.variables))
+
+
+def grown(variable: VariableSpec, months: float) -> VariableSpec:
+    if not (variable.growth and variable.shape):
+        return variable
+    shape = (variable.growth.rows_after(variable.shape[0], months), *variable.shape[1:])
+    if math.prod(shape) > MAX_ELEMENTS:
+        raise InputError(
+            f"at {variable.growth}, {quoted(variable.name)} would outgrow any cluster in "
+            f"{format_months(months)}. Check its `growth`, or look less far ahead."
+        )
+    return replace(variable, shape=shape)
+
+
+@contextmanager
+def _about(table: VariableSpec, checker: Checker) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        checker.note((), f"variable {quoted(table.name)}: {error}", table.location)
+
+
+def _summarized(
+    sample: Sample, tables: Sequence[VariableSpec], checker: Checker
+) -> Sequence[VariableSpec]:
+    """One pass over the sample serves all of its tables. There are none if it has a mistake."""
+    from simulator.readers.sample import summarize_sample  # only a sample needs pyarrow
+
+    with checker.at((), tables[0].location):
+        return [
+            replace(table, lookup=table.lookup and replace(table.lookup, summary=summary))
+            for table, summary in zip(tables, summarize_sample(sample, tables), strict=True)
+        ]
+    return ()
+
+
+def _with_ids(table: VariableSpec, batch_size: int | None) -> Lookup:
+    lookup = table.lookup
+    assert lookup
+    if not (table.shape and table.shape[0]):
+        raise InputError("a lookup needs rows. Give it a shape such as [100000, 64].")
+    if lookup.mask_value is not None and not (lookup.hashed and table.shape[0] > 1):
+        raise InputError("`mask_value` is for a hashed table. Add `hashed: true`, or remove it.")
+    if lookup.columns and not (lookup.sample or lookup.summary):
+        raise InputError("its lookup has `columns` but no `sample`. Add the file that has them.")
+    if lookup.ids and not lookup.ids_per_example:
+        return lookup
+    if not (lookup.ids_per_example or lookup.sample or lookup.summary):
+        raise InputError(
+            "its lookup has no `ids`. Add how many ids a worker draws in a step, or "
+            "`ids_per_example`, or a `sample`."
+        )
+    if batch_size is None:
+        raise InputError("its ids are counted by the example. Add `workload.batch_size`.")
+    per_example = lookup.ids_per_example or (lookup.summary and lookup.summary.ids_per_example)
+    if not per_example:  # until the sample has been read
+        return lookup
+    check_limit(ids := max(round(per_example * batch_size), 1), MAX_IDS, "ids a step")
+    return replace(lookup, ids=ids, ids_per_example=per_example)

@@ -1,0 +1,229 @@
+"""Counting a table's ids, and reducing the counts to a summary that is checked against them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simulator.model.summary import (
+    CHECKED_SHARDS,
+    CLASSES_PER_DOUBLING,
+    CORRECTION_UNIT,
+    Floats,
+    IdSummary,
+    Ints,
+    RowLayout,
+    check_rates,
+    sightings,
+)
+from simulator.parsing.errors import InputError
+
+_TOLERANCE = 0.015
+_MOST_HOT_ROWS = 2048
+_LEAST_HOT_SHARE = _TOLERANCE / max(CHECKED_SHARDS)
+_EQUAL_RANGES = 128
+_LARGEST_PERIOD = 1 << 20
+_LEAST_MERGE = 1 << 20
+
+
+class Tally:
+    """How often each row occurs, and in how many units. Its size follows the distinct rows."""
+
+    def __init__(self, num_rows: int) -> None:
+        self.num_rows, self.units = num_rows, 0
+        self._runs: list[list[NDArray[Any]]] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._runs
+
+    def add(self, ids: Ints, unit_of_id: Ints | int, units: int) -> None:
+        """The ids of `units` more units, which are numbered from 0. All are rows of the table."""
+        self.units += units
+        if not len(ids):
+            return
+        bits = (units - 1).bit_length()
+        if self.num_rows << bits >= 1 << 63:
+            raise InputError(f"{self.num_rows:,} rows are too many to count ids in. Use `zipf`.")
+        pairs = ids << bits | unit_of_id
+        pairs.sort()
+        rows = pairs >> bits
+        starts = np.flatnonzero(_is_first(rows))
+        seen = np.add.reduceat(_is_first(pairs), starts, dtype=np.int32)
+        self._runs.append([rows[starts], np.diff(starts, append=len(rows)), seen])
+        merged, *pending = (len(run[0]) for run in self._runs)
+        if sum(pending) > max(merged // 2, _LEAST_MERGE):
+            self._merge()
+
+    def _merge(self) -> None:
+        # A column at a time, each freed when done, to keep the peak low.
+        rows = np.concatenate([run.pop(0) for run in self._runs])
+        order = np.argsort(rows, kind="stable")  # which merges the sorted runs
+        rows = rows[order]
+        starts = np.flatnonzero(_is_first(rows))
+        merged = [rows := rows[starts]]
+        for _ in range(2):
+            column = np.concatenate([run.pop(0) for run in self._runs])[order]
+            merged.append(np.add.reduceat(column, starts, dtype=column.dtype))
+        self._runs = [merged]
+
+    def summary(self, examples: int) -> IdSummary:
+        """This uses up the tally."""
+        if self.is_empty:
+            raise InputError("the data has no ids for it. Give it data in which it is looked up.")
+        self._merge()
+        rows, ids, seen = self._runs.pop()
+        hot = _hot_rows(ids)
+        hot_rows, hot_ids, hot_seen = rows[hot], ids[hot], seen[hot].astype(np.int64)
+        rows = np.delete(rows, hot)
+        ids = np.delete(ids, hot)
+        counts = _Tail(rows, ids, sightings(ids, np.delete(seen, hot), self.units))
+        of_hot = np.array([*counts.measure(hot_ids, sightings(hot_ids, hot_seen, self.units))])
+        layout = _layout(counts, hot_rows, of_hot, self.num_rows)
+        return IdSummary(
+            self.num_rows,
+            examples,
+            self.units,
+            layout,
+            hot_ids,
+            hot_seen,
+            *counts.by_range(layout.edges),
+            dict(sorted(_corrections(counts, layout, of_hot))),
+        )
+
+
+def summarize_batches(batches: Iterable[ArrayLike], num_rows: int, batch_size: int) -> IdSummary:
+    """From the ids of each of some real steps, so that the order of the data counts too."""
+    tally = Tally(num_rows)
+    for batch in batches:
+        ids = np.asarray(batch, np.int64).ravel()
+        if len(outside := ids[(ids < 0) | (ids >= num_rows)]):
+            raise InputError(f"id {outside[0]:,} is outside the table's {num_rows:,} rows.")
+        tally.add(ids, 0, 1)
+    return tally.summary(tally.units * batch_size)
+
+
+def _is_first(ascending: Ints) -> NDArray[np.bool_]:
+    return np.concatenate([[True], ascending[1:] != ascending[:-1]])
+
+
+def _hot_rows(ids: Ints) -> Ints:
+    """The positions of the rows that could each put a shard out of tolerance."""
+    hot = np.arange(len(ids))
+    if len(ids) > _MOST_HOT_ROWS:
+        hot = np.argpartition(ids, -_MOST_HOT_ROWS)[-_MOST_HOT_ROWS:]
+    # A row that occurs once stays in the tail, where it stands for those that never do.
+    least = max(1, (ids.sum() - ids[hot].sum()) * _LEAST_HOT_SHARE)
+    return np.sort(hot[ids[hot] > least])
+
+
+class _Tail:
+    """The full counts of the rows that are not hot: the truth to check against."""
+
+    def __init__(self, rows: Ints, ids: Ints, found: Floats) -> None:
+        self.rows, self._ids, self._sightings = rows, ids, found.astype(np.float32)
+        self._classes = np.rint(np.log2(self._sightings) * CLASSES_PER_DOUBLING).astype(np.int8)
+        self._class_count = int(self._classes.max(initial=0)) + 1
+        self._measures = list(self.measure(ids, self._sightings))
+
+    def measure(self, ids: Ints, found: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        """What is checked of each row: its ids, and its chance to be in steps of several sizes."""
+        yield ids
+        for rate in check_rates(self._class_count).tolist():
+            yield -np.expm1(-rate * found)
+
+    def between(self, bounds: Ints) -> Floats:
+        """A line for each measure."""
+        return np.array([self._sums(each, bounds) for each in self._measures])
+
+    def by_remainder(self, divisor: int) -> Floats:
+        remainders = self.rows - self.rows // divisor * divisor  # NumPy's % is slower
+        return np.array([np.bincount(remainders, each, divisor) for each in self._measures])
+
+    def by_range(self, edges: Ints) -> tuple[Ints, Ints, Ints]:
+        """Each range's ids, sightings and classes."""
+        ids, found = (np.rint(self._sums(each, edges)) for each in (self._ids, self._sightings))
+        ranges = np.split(self._classes, np.searchsorted(self.rows, edges[1:-1]))
+        classes = np.array([np.bincount(each, minlength=self._class_count) for each in ranges])
+        return ids.astype(np.int64), found.astype(np.int64), classes.T
+
+    def _sums(self, amounts: NDArray[Any], bounds: Ints) -> Floats:
+        """No row may lie beyond the last bound."""
+        at = np.searchsorted(self.rows, bounds)
+        filled, sums = np.flatnonzero(np.diff(at)), np.zeros(len(at) - 1)
+        sums[filled] = np.add.reduceat(amounts, at[filled], dtype=float)
+        return sums
+
+    def equal_shares(self, count: int) -> Ints:
+        """Edges of ranges that have about the same number of ids."""
+        below = self._ids.cumsum()
+        starts = np.searchsorted(below, np.arange(count) * (below[-1] / count), "right")
+        return np.unique([*self.rows[starts], self.rows[-1] + 1])
+
+
+def _layout(counts: _Tail, hot: Ints, hot_measures: Floats, num_rows: int) -> RowLayout:
+    """Start with equal ranges, and cut them at the bounds of each `div` shard that is off."""
+    if not len(counts.rows):
+        return RowLayout(hot, np.array([0, num_rows]))
+    splits = [_div_bounds(num_rows, shards) for shards in CHECKED_SHARDS]
+    edges = counts.equal_shares(_EQUAL_RANGES)
+    # One pass over the rows serves every split and every choice of edges.
+    cuts = np.unique(np.concatenate([edges, *splits]))
+    below = np.pad(counts.between(cuts).cumsum(axis=1), [(0, 0), (1, 0)])
+
+    def between(bounds: Ints) -> Floats:
+        return np.diff(below[:, np.searchsorted(cuts, bounds)])
+
+    while True:
+        before = len(edges)
+        for bounds in splits:
+            layout = RowLayout(hot, edges)
+            estimate = np.array([layout.tail_between(each, bounds) for each in between(edges)])
+            of_hot = np.array([layout.hot_between(each, bounds) for each in hot_measures])
+            off = np.flatnonzero(_is_off(estimate, between(bounds), of_hot))
+            edges = np.union1d(edges, bounds[np.append(off, off + 1)].clip(edges[0], edges[-1]))
+        if len(edges) == before:
+            return layout
+
+
+def _div_bounds(num_rows: int, shards: int) -> Ints:
+    base, leftover = divmod(num_rows, shards)
+    return np.arange(shards + 1) * base + np.minimum(np.arange(shards + 1), leftover)
+
+
+def _corrections(
+    counts: _Tail, layout: RowLayout, hot_measures: Floats
+) -> Iterator[tuple[int, Ints]]:
+    tail = counts.between(layout.edges)
+    for period, divisors in _periods().items() if len(counts.rows) else ():
+        folded = counts.by_remainder(period)
+        for shards in divisors:
+            truth = folded.reshape(len(tail), -1, shards).sum(axis=1)
+            estimate = np.array([layout.tail_by_remainder(each, shards) for each in tail])
+            of_hot = np.array([layout.hot_by_remainder(each, shards) for each in hot_measures])
+            if _is_off(estimate, truth, of_hot).any():
+                factors = truth / np.maximum(estimate, 1e-9)
+                yield shards, np.rint(factors * CORRECTION_UNIT).astype(np.int64)
+
+
+@cache
+def _periods() -> dict[int, list[int]]:
+    """The checked shard counts by a common multiple, so that one pass over the rows serves many."""
+    groups: list[list[int]] = []
+    for shards in reversed(CHECKED_SHARDS):
+        fitting = [each for each in groups if math.lcm(*each, shards) <= _LARGEST_PERIOD]
+        if fitting:
+            min(fitting, key=lambda each: math.lcm(*each, shards) / math.lcm(*each)).append(shards)
+        else:
+            groups.append([shards])
+    return {math.lcm(*each): each for each in groups}
+
+
+def _is_off(estimate: Floats, truth: Floats, of_hot: Floats) -> NDArray[np.bool_]:
+    """For each shard."""
+    return np.asarray((abs(estimate - truth) > _TOLERANCE * (truth + of_hot) + 1e-6).any(axis=0))
