@@ -9,8 +9,10 @@ from typing import NamedTuple
 from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.placement.choice import choose_strategy
 from simulator.placement.names import UniqueNames
-from simulator.studies.comparison import Comparison, partitioner_of
+from simulator.studies.architectures import checked_architectures, try_architecture
+from simulator.studies.comparison import Comparison
 from simulator.studies.measuring import measured
+from simulator.studies.study import try_more_shards
 from simulator.studies.trial import (
     Failure,
     Progress,
@@ -28,16 +30,18 @@ from strategies.registry import BUILT_IN, strategy_names
 class _Entry(NamedTuple):
     name: str
     strategy: str | Strategy
+    splits: bool
+    """Whether the strategy chooses splits itself, so that its default partitioner is `auto`."""
     partitioner: Partitioner
 
     @property
     def label(self) -> str:
         """A bare `balanced` would be taken for its default, which splits."""
-        is_plain = self.partitioner == Whole() and self.name != "balanced"
+        is_plain = self.partitioner == Whole() and not self.splits
         return self.name if is_plain else f"{self.name} + {self.partitioner.name}"
 
     def applied_to(self, scenario: Scenario) -> Scenario:
-        if self.partitioner == partitioner_of(scenario, self.name):
+        if self.partitioner == _partitioner_of(scenario, self.splits):
             return scenario
         return replace(
             scenario, placement=replace(scenario.placement, partitioner=self.partitioner)
@@ -48,39 +52,60 @@ def compare(
     scenario: Scenario,
     strategies: Iterable[str | Strategy] | str | Strategy = (),
     *,
+    architectures: str | Iterable[str] = (),
     measure: bool = False,
     progress: Progress | None = None,
 ) -> Comparison:
     """Place and predict the config's own setting, each known strategy, and `strategies` too.
 
-    Those are functions or "file.py:function". `measure` also runs each row that fits on Ray.
+    Those are functions or "file.py:function". `architectures` adds a row for each of "ps",
+    "all_reduce" and "hybrid" that it names. `measure` also runs each row that fits on Ray.
     """
     extra = [strategies] if isinstance(strategies, str) or callable(strategies) else strategies
     entries, predicts = _entries(scenario, extra), has_link_rates(scenario)
+    others = checked_architectures(architectures, "architectures")
     outcomes = []
     for label in counted(entries, progress, "Placing"):
         entry = entries[label]
         outcomes.append(
             attempt(label, entry.applied_to(scenario), entry.strategy, predicts=predicts)
         )
-    rows, failures = sort_out(outcomes)
+    sort_out(outcomes)  # another architecture's row cannot stand in for all of these
     _check_each_strategy_ran(entries.values(), outcomes)
+    outcomes += [
+        try_architecture(scenario, name, predicts=predicts)
+        for name in others
+        if name != scenario.workload.architecture
+    ]
+    rows, failures = sort_out(outcomes)
     has_current = rows[0] is outcomes[0]
     if measure:
         rows = measured(rows, progress)
-    return Comparison(scenario, rows, rows[0] if has_current else None, failures)
+    current = rows[0] if has_current else None
+    comparison = Comparison(scenario=scenario, rows=rows, failures=failures, current=current)
+    shown = comparison.shown
+    finer = try_more_shards(shown, entries[shown.label].strategy, shown)
+    return replace(comparison, too_few_shards=finer)
+
+
+def _partitioner_of(scenario: Scenario, splits: bool) -> Partitioner:
+    return scenario.placement.partitioner or (Auto() if splits else Whole())
 
 
 def _entries(scenario: Scenario, extra: Iterable[str | Strategy]) -> dict[str, _Entry]:
-    """By label, starting with the config's own."""
-    name = choose_strategy(scenario, None).name
-    current = _Entry(name, name, partitioner_of(scenario, name))
-    usual: tuple[Partitioner, ...] = (Whole(), MinSize(max_shards=len(scenario.cluster.ps) or 1))
-    with_auto: tuple[Partitioner, ...] = (Auto(), *usual)
+    """Returns them by label, starting with the config's own."""
+    own = choose_strategy(scenario, None)
+    current = _Entry(own.name, own.name, own.splits, _partitioner_of(scenario, own.splits))
+    if scenario.workload.architecture == "all_reduce":
+        return {"all_reduce": current}
+    usual = Whole(), MinSize(max_shards=len(scenario.cluster.ps) or 1)
     others = {}
     for name, strategy in _contenders(scenario, extra):
-        for partitioner in with_auto if name == "balanced" else usual:
-            if (entry := _Entry(name, strategy, partitioner)) != current:
+        splits = choose_strategy(scenario, strategy).splits
+        # Splitting is the point of such a strategy. `balanced` also shows what splitting gains.
+        partitioners = [Auto(), *usual * (name == "balanced")] if splits else usual
+        for partitioner in partitioners:
+            if (entry := _Entry(name, strategy, splits, partitioner)) != current:
                 others[entry.label] = entry
     return {current.label + " (config's)" * (current.label in others): current, **others}
 
@@ -88,10 +113,11 @@ def _entries(scenario: Scenario, extra: Iterable[str | Strategy]) -> dict[str, _
 def _contenders(
     scenario: Scenario, extra: Iterable[str | Strategy]
 ) -> Iterator[tuple[str, str | Strategy]]:
-    """Each once, under a name of its own: two lambdas are `<lambda>` and `<lambda>_1`."""
+    """Yields each once, under its own name: two lambdas are `<lambda>` and `<lambda>_1`."""
     known, names = strategy_names(), UniqueNames()
     seen: list[str | Strategy] = [*known, *BUILT_IN.values()]
-    for name in known:
+    # The earlier row wins an exact tie, and `balanced` is the one that minds memory.
+    for name in sorted(known, key=lambda name: name == "split_large"):
         yield names.take(name), name
     for strategy in extra:
         name = choose_strategy(scenario, strategy).name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from simulator.cluster.cluster import Task
 from simulator.config.scenario import Scenario
 from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
@@ -14,15 +15,23 @@ HEADROOM = 0.10
 _REQUEST_UNIT_BYTES = 64 << 20
 
 
+def holders(placement: Placement) -> tuple[TaskLoad, ...]:
+    """Returns the ps's loads; where they hold nothing, those of the tasks that do."""
+    if any(load.shards for load in placement.ps_loads):
+        return placement.ps_loads
+    return tuple(load for load in placement.loads if load.stored_bytes) or placement.loads
+
+
+def runtime_bytes(task: Task) -> int:
+    reserved_bytes = task.hardware.reserved_bytes
+    return IDLE_TASK_BYTES if reserved_bytes is None else reserved_bytes
+
+
 def ps_request_bytes(placement: Placement) -> int:
     """Returns the memory to ask for, the same for every ps; with no ps, for every worker."""
-    most_bytes = max(map(_with_runtime, placement.ps_loads or placement.loads))
+    loads = placement.ps_loads or holders(placement)
+    most_bytes = max(load.needed_bytes + runtime_bytes(load.task) for load in loads)
     return math.ceil(most_bytes * (1 + HEADROOM) / _REQUEST_UNIT_BYTES) * _REQUEST_UNIT_BYTES
-
-
-def _with_runtime(load: TaskLoad) -> int:
-    reserved_bytes = load.task.hardware.reserved_bytes
-    return load.needed_bytes + (IDLE_TASK_BYTES if reserved_bytes is None else reserved_bytes)
 
 
 def cost_per_hour(scenario: Scenario) -> float | None:
@@ -31,3 +40,14 @@ def cost_per_hour(scenario: Scenario) -> float | None:
     if any(task.hardware.price_per_hour is None for task in (*cluster.ps, *scenario.workers)):
         return None
     return math.fsum(task.hardware.price_per_hour or 0 for task in cluster.tasks)
+
+
+def format_money(amount: float) -> str:
+    """It has no currency, since prices are in the user's own.
+
+    >>> [format_money(amount) for amount in (0.0123, 3.2, 87654.3)]
+    ['0.0123', '3.20', '87,700']
+    """
+    if amount >= 100:
+        return f"{float(f'{amount:.3g}'):,.0f}"
+    return f"{amount:.2f}" if amount >= 1 or not amount else f"{amount:.3g}"

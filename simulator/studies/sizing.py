@@ -6,21 +6,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
-from simulator.config.scenario import AS_SAVED, Scenario
-from simulator.display import Displayed
-from simulator.parsing.notice import Notice
-from simulator.parsing.units import format_bytes_up, format_seconds
-from simulator.placement.placement import JSON_VERSION
-from simulator.studies.trial import NOISE, Failure, Trial, study_warnings
+from simulator.config.scenario import AS_SAVED
+from simulator.finding import Finding
+from simulator.studies import costs
+from simulator.studies.study import Study
+from simulator.studies.trial import NOISE, TIE, Trial, near_best
+from strategies.partitioners import Auto
 
-_ASSUMPTIONS = (
-    "Memory is weights, slots and one gradient from each worker, with no headroom: add room for "
-    "TensorFlow itself, its receive buffers and checkpoints.",
-    "A task that the config lacks gets a host of its own, and its job's hardware, or else that of "
-    "the job's weakest task.",
-)
+Goal = Literal["fastest", "cheapest", "smallest"]
+
 _HOT = 1.5
 """A ps with this many times its even share is a fault of the placement, not of the cluster."""
 
@@ -38,13 +34,12 @@ class Series:
     """The fewest ps that fit and meet the target step time."""
 
 
-@dataclass(frozen=True, repr=False)
-class Sizing(Displayed):
-    scenario: Scenario
-    rows: tuple[Trial, ...]
-    """By worker count, then by ps count. Never empty."""
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Sizing(Study):
+    """The rows are by worker count, then by ps count."""
+
     target_step_s: float | None = None
-    failures: tuple[Failure, ...] = ()
+    goal: Goal | None = None
 
     @cached_property
     def series(self) -> tuple[Series, ...]:
@@ -67,25 +62,20 @@ class Sizing(Displayed):
         step_s, target_s = row.step_s, self.target_step_s
         return step_s is not None and target_s is not None and step_s <= target_s
 
-    @property
-    def fits(self) -> bool:
-        """Whether any size does."""
-        return self.smallest_fit is not None
-
-    @property
+    @cached_property
     def current(self) -> Trial | None:
         """The config's own size, if it is among those tried."""
         own = len(self.scenario.cluster.ps), len(self.scenario.workers)
         return next((row for row in self.rows if (row.ps, row.workers) == own), None)
 
-    @property
+    @cached_property
     def smallest_fit(self) -> Trial | None:
         return _smallest(row for row in self.rows if row.fits)
 
     @cached_property
     def best(self) -> Trial | None:
         """The smallest cluster that fits and is within 5% of the highest throughput."""
-        return _smallest_near_best([row for row in self.rows if row.fits])
+        return _smallest(near_best([row for row in self.rows if row.fits], NOISE))
 
     @property
     def knee(self) -> Trial | None:
@@ -94,132 +84,137 @@ class Sizing(Displayed):
         return self.best if levels_off and levels_off[0] else None
 
     def _levels_off(self, row: Trial) -> dict[str, bool]:
-        """For each count that was swept, whether the gain from raising it was seen to end."""
+        """Says, for each count that was swept, whether the gain from raising it was seen to end."""
         lines = {
             "ps": [each for each in self.rows if each.workers == row.workers],
             "workers": [each for each in self.rows if each.ps == row.ps],
         }
         return {axis: _knee(line) is not None for axis, line in lines.items() if len(line) > 1}
 
-    @property
+    @cached_property
     def recommended(self) -> Trial | None:
-        """The smallest cluster that meets the target; without a target, the best row."""
-        if self.target_step_s is None:
-            return self.best
-        return _smallest(each.on_target for each in self.series if each.on_target)
+        """The row that best serves the goal, of those that fit and meet any target."""
+        rows = [row for row in self.rows if row.fits]
+        rows = list(filter(self.meets_target, rows)) if self.target_step_s else rows
+        if self.goal == "fastest":
+            return _smallest(near_best(rows, TIE))
+        if self.goal == "cheapest":
+            spent = {row: (row.cost_per_hour or 0) * row.slowness for row in rows}
+            least = min(spent.values(), default=0)
+            return _smallest(near_best([r for r in rows if spent[r] <= least * (1 + TIE)], TIE))
+        return _smallest(rows) if self.goal or self.target_step_s else self.best
 
-    @property
-    def recommendation(self) -> str:
+    def _findings(self) -> Iterator[Finding]:
         if not self.fits:
-            nearest = self._shown
-            return (
-                f"No size fits: the nearest, {nearest.label}, is "
-                f"{format_bytes_up(nearest.excess_bytes)} over on its fullest ps. "
-                f"Add memory or ps{_or_balanced(nearest)}."
-            )
-        if (row := self.recommended) is None:
-            return self._target_missed()
-        step = f"a predicted step of {format_seconds(row.step_s)}, and " if row.step_s else ""
-        memory = f"{format_bytes_up(row.needed_bytes)} for each ps before headroom"
-        return f"Use {row.label}: {step}{memory}. {self._why(row)}".rstrip()
+            values = {"label": self.shown.label, "excess_bytes": self.shown.excess_bytes}
+            yield Finding("no_size_fits", values | _what_can_change(self.shown))
+        elif self.recommended:
+            yield from self._why(self.recommended)
+        else:
+            yield self._target_missed()
+        if self.too_few_shards:
+            yield self.too_few_shards
 
-    def _why(self, row: Trial) -> str:
-        if self.target_step_s:
-            return f"It is the smallest tried that meets {format_seconds(self.target_step_s)}."
+    def _why(self, row: Trial) -> Iterator[Finding]:
+        if alone := self._one_machine():
+            yield Finding("do_not_distribute", alone)
+        values = {"label": row.label, "step_s": row.step_s, "if_at_all": alone is not None}
+        yield Finding("use_size", values)
+        fullest = max(costs.holders(row.placement), key=lambda load: load.needed_bytes).task
+        memory = {
+            "job": "ps" if row.ps else "worker",
+            "request_bytes": row.ps_request_bytes,
+            "peak_bytes": row.peak_bytes,
+            "runtime_bytes": costs.runtime_bytes(fullest),
+            "headroom": costs.HEADROOM,
+        }
+        yield Finding("memory_to_request", memory)
+        if row.cost_per_hour is not None:
+            money = {"per_hour": row.cost_per_hour, "per_billion": row.cost_per_billion_examples}
+            yield Finding("cost_of_size", money)
+        if self.goal or self.target_step_s:
+            yield Finding("meets_goal", {"goal": self.goal, "target_s": self.target_step_s})
+        if self.goal == "fastest" or not (self.goal or self.target_step_s):
+            yield from self._beyond(row)
+
+    def _beyond(self, row: Trial) -> Iterator[Finding]:
         levels_off = self._levels_off(row)
         if rising := [axis for axis, is_level in levels_off.items() if not is_level]:
-            return f"More {' or '.join(rising)} may still help."
-        sizes = "size tried" if all(each.fits for each in self.rows) else "size that fits"
-        gain = "gains" if row.predicted else "lowers the busiest ps's traffic by"
-        return f"No larger {sizes} {gain} more than {NOISE:.0%}." if levels_off else ""
+            yield Finding("more_may_help", {"counts": rising})
+        elif levels_off:
+            values = {
+                "all_fit": all(each.fits for each in self.rows),
+                "is_predicted": row.predicted is not None,
+                "noise": NOISE,
+            }
+            yield Finding("no_larger_size_gains", values)
 
-    def _target_missed(self) -> str:
-        assert self.target_step_s
-        fastest = min((row for row in self.rows if row.fits), key=lambda row: row.cost)
-        if self.scenario.workload.compute_s >= self.target_step_s:
-            mend = f"Compute alone takes {format_seconds(self.scenario.workload.compute_s)}."
-        else:
-            more_ps = not any(each.knee for each in self.series if fastest in each.rows)
-            mend = f"Try {'more ps, ' * more_ps}faster links{_or_balanced(fastest)}."
-        return (
-            f"No size tried meets {format_seconds(self.target_step_s)}: the fastest, "
-            f"{fastest.label}, takes {format_seconds(fastest.cost)}. {mend}"
-        )
+    def _target_missed(self) -> Finding:
+        fastest = min((row for row in self.rows if row.fits), key=lambda row: row.step_s or 0)
+        values = {
+            "target_s": self.target_step_s,
+            "label": fastest.label,
+            "step_s": fastest.step_s,
+            "compute_s": self.scenario.workload.compute_s,
+        }
+        changes = _what_can_change(fastest)
+        changes["more_ps"] &= not any(each.knee for each in self.series if fastest in each.rows)
+        return Finding("target_missed", values | changes)
 
-    @property
-    def _shown(self) -> Trial:
-        return self.recommended or self.best or min(self.rows, key=lambda row: row.excess_bytes)
+    def _assumptions(self) -> Iterator[Finding]:
+        if any(task.hardware.reserved_bytes is None for task in self.scenario.cluster.ps):
+            yield Finding("runtime_not_declared", {"idle_bytes": costs.IDLE_TASK_BYTES})
+        yield Finding("new_tasks_inherit")
+        yield from super()._assumptions()
 
-    @property
-    def assumptions(self) -> tuple[str, ...]:
-        return _ASSUMPTIONS + self._shown.answer.assumptions
-
-    @property
-    def warnings(self) -> tuple[Notice, ...]:
-        return (*self._hot_at_larger_sizes(), *study_warnings(self._shown, self.failures))
-
-    def _hot_at_larger_sizes(self) -> Iterator[Notice]:
+    def _warnings(self) -> Iterator[Finding]:
         """A knee that the placement causes must not pass for one that the hardware does."""
-        shown = self._shown
+        shown = self.shown
         larger = [row for row in self.rows if row.workers == shown.workers and row.ps > shown.ps]
-        row = max(filter(_is_held_back, larger), key=lambda row: row.cost, default=None)
-        if row and (row.is_pinned or row.placement.strategy != "balanced"):
-            is_config = row.is_pinned and row.placement.strategy != AS_SAVED
-            yield Notice(
-                "placement_limits_size",
-                f"It is the placement that holds back larger sizes: of {row.ps:,} ps, the busiest "
-                f"carries {row.placement.imbalance['traffic']:.2f} times its even share. "
-                + ("Remove the pins." if is_config else "Try `--strategy balanced`."),
-            )
+        row = max(filter(_is_held_back, larger), key=lambda row: row.slowness, default=None)
+        if row and not self.too_few_shards and (row.is_pinned or _what_can_change(row)["flags"]):
+            values = {
+                "num_ps": row.ps,
+                "imbalance": row.placement.imbalance["traffic"],
+                "has_pins": row.is_pinned and row.placement.strategy != AS_SAVED,
+                "flags": _what_can_change(row)["flags"],
+            }
+            yield Finding("placement_limits_size", values)
+        yield from super()._warnings()
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON of `placesim size`. Rows are referred to by their index in `results`."""
+        """The JSON of `placesim size`."""
         return {
-            "version": JSON_VERSION,
+            **self._common_entries(),
             "results": [
-                row.answer.to_dict() | {"fits": row.fits, "ps_memory_bytes": row.needed_bytes}
+                row.to_dict()
+                | {"ps_memory_bytes": row.needed_bytes, "ps_request_bytes": row.ps_request_bytes}
                 for row in self.rows
             ],
-            **self._indices(self, "current", "smallest_fit", "knee", "recommended"),
+            **self._indices(self, "current", "smallest_fit", "knee"),
             "series": [
                 {"workers": each.workers} | self._indices(each, "smallest_fit", "knee", "on_target")
                 for each in self.series
             ],
-            "worker_knees": [self.rows.index(row) for row in self.worker_knees],
+            "worker_knees": [self.index(row) for row in self.worker_knees],
             "target_step_s": self.target_step_s,
-            "recommendation": self.recommendation,
-            "failures": [failure.to_dict() for failure in self.failures],
-            "assumptions": list(self.assumptions),
-            "warnings": [warning.to_dict() for warning in self.warnings],
+            "goal": self.goal,
+            "headroom": costs.HEADROOM,
         }
 
     def _indices(self, owner: Sizing | Series, *marks: str) -> dict[str, int | None]:
-        rows = {mark: getattr(owner, mark) for mark in marks}
-        return {mark: row and self.rows.index(row) for mark, row in rows.items()}
-
-    def __repr__(self) -> str:
-        return f"<Sizing of {len(self.rows)} clusters. {self.recommendation}>"
+        return {mark: self.index(getattr(owner, mark)) for mark in marks}
 
 
 def _smallest(rows: Iterable[Trial]) -> Trial | None:
-    """The fewest tasks, then the fewest workers, which are the dearer kind."""
+    """Picks the fewest tasks, then the fewest workers, which are the dearer kind."""
     return min(rows, key=lambda row: (row.ps + row.workers, row.workers), default=None)
 
 
-def _smallest_near_best(rows: list[Trial]) -> Trial | None:
-    def cost_of_a_worker_step(row: Trial) -> float:
-        if row.predicted:
-            return 1 / row.predicted.timing.worker_steps_per_s
-        return row.traffic_bytes / row.workers
-
-    least = min(map(cost_of_a_worker_step, rows), default=0)
-    return _smallest(row for row in rows if cost_of_a_worker_step(row) <= least * (1 + NOISE))
-
-
 def _knee(rows: Iterable[Trial]) -> Trial | None:
-    """Of rows that grow in one count. A knee needs a larger size that fits, and gains little."""
+    """The rows grow in one count. A knee needs a larger size that fits, and gains little."""
     fitting = [row for row in rows if row.fits]
-    enough = _smallest_near_best(fitting)
+    enough = _smallest(near_best(fitting, NOISE))
     return None if not fitting or enough is fitting[-1] else enough
 
 
@@ -229,5 +224,12 @@ def _is_held_back(row: Trial) -> bool:
     return row.placement.imbalance["traffic"] > _HOT
 
 
-def _or_balanced(row: Trial) -> str:
-    return "" if row.placement.strategy == "balanced" else ", or `--strategy balanced`"
+def _what_can_change(row: Trial) -> dict[str, Any]:
+    """Says whether there are ps to add, and which flags would give the planner a free hand."""
+    placement = row.placement
+    flags = {
+        "--strategy balanced": not placement.minds_memory,
+        "--set placement.partitioner=auto": placement.scenario.placement.partitioner
+        not in (None, Auto()),
+    }
+    return {"more_ps": row.ps > 0, "flags": [f for f, helps in flags.items() if helps and row.ps]}

@@ -1,27 +1,30 @@
-"""One row of a study: a placement, and what is known of its speed."""
+"""One row of a study: a placement, and what is known of its speed and its cost."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import statistics
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
 from simulator.config.scenario import Scenario
 from simulator.engines.result import Result
 from simulator.parsing.errors import InputError
-from simulator.parsing.notice import Notice
 from simulator.placement.place import place
 from simulator.placement.placement import Placement
+from simulator.placement.shards import GRPC_LIMIT_BYTES
+from simulator.studies import costs
 from strategies import Strategy
+
+if TYPE_CHECKING:
+    from simulator.engines.flow.prediction import Prediction
 
 NOISE = 0.05
 """A smaller gain is not worth acting on: two runs of one real job can differ by as much."""
-
-ADD_A_LINK_RATE = "Add `--set hardware.default.network=10Gbit/s`, with your own rate."
-_NO_LINK_RATE = Notice(
-    "no_link_rate",
-    "A link rate is not declared, so no step time is predicted, and rows are ranked by the "
-    f"busiest ps's traffic. {ADD_A_LINK_RATE}",
-)
+TIE = 0.01
+MOST_LOCAL_LEAD = 2
+"""A worker on a ps's host counts for at most this many times the median worker's steps."""
 
 Progress = Callable[[str], None]
 """Is told what a study is about to do, such as "Placing 3 of 16: 3 ps and 8 workers"."""
@@ -46,6 +49,10 @@ class Trial:
         return len(self.placement.scenario.workers)
 
     @property
+    def architecture(self) -> str:
+        return self.placement.scenario.workload.architecture
+
+    @property
     def fits(self) -> bool:
         return self.placement.fits
 
@@ -55,12 +62,21 @@ class Trial:
 
     @property
     def needed_bytes(self) -> int:
-        """On the fullest ps: weights, slots, and a gradient in flight from each worker."""
-        return max(load.needed_bytes for load in self.placement.ps_loads or self.placement.loads)
+        """The fullest ps's weights and slots, and a gradient in flight from each worker."""
+        return max(load.needed_bytes for load in costs.holders(self.placement))
+
+    @property
+    def peak_bytes(self) -> int:
+        """The most that any ps holds at once."""
+        return max(load.needed_bytes for load in costs.holders(self.placement))
+
+    @cached_property
+    def ps_request_bytes(self) -> int:
+        return costs.ps_request_bytes(self.placement)
 
     @property
     def excess_bytes(self) -> int:
-        """On the task that is furthest over its memory."""
+        """How far over its memory the worst task is."""
         return max(load.excess_bytes for load in self.placement.loads)
 
     @property
@@ -69,24 +85,81 @@ class Trial:
         constraints = self.placement.constraints
         return all(constraints[each.leaders[0]].pin for each in constraints)
 
+    @cached_property
+    def is_over_grpc_limit(self) -> bool:
+        return any(shard.pull_bytes > GRPC_LIMIT_BYTES for shard in self.placement.shards)
+
     @property
     def traffic_bytes(self) -> int:
-        """On the busiest ps, in one step of every worker."""
-        return self.placement.hot.traffic_bytes
+        """What the busiest ps sends and receives in one step of every worker."""
+        return max(load.traffic_bytes for load in costs.holders(self.placement))
 
     @property
     def step_s(self) -> float | None:
         return self.predicted.timing.step_s if self.predicted else None
 
     @property
-    def cost(self) -> float:
-        """What rows are ranked by: the predicted step, or without one the busiest ps's traffic."""
+    def examples_per_s(self) -> float | None:
+        return self.predicted.timing.examples_per_s if self.predicted else None
+
+    @property
+    def details(self) -> Prediction | None:
+        return cast("Prediction", self.predicted.details) if self.predicted else None
+
+    @cached_property
+    def capped_workers(self) -> Mapping[str, float]:
+        """The share of all steps that is not counted, by worker.
+
+        A worker that is spared the network by a ps on its host can outrun all the others together.
+        Its steps would then rank a cluster by how much it resembles one machine.
+        """
+        if not self.details or not hasattr(self.details, "step_shares"):
+            return {}
+        shares = self.details.step_shares
+        most = MOST_LOCAL_LEAD * statistics.median_low(shares.values())
+        hosts = {load.task.host for load in self.placement.ps_loads if load.shards}
+        local = [task.device for task in self.placement.scenario.workers if task.host in hosts]
+        return {device: shares[device] - most for device in local if shares[device] > most}
+
+    @property
+    def uncounted_share(self) -> float:
+        return sum(self.capped_workers.values())
+
+    @cached_property
+    def progress_per_s(self) -> float | None:
+        """The job's examples a second, or worker-steps without a batch size, as they are ranked."""
+        if not self.predicted:
+            return None
+        rate = self.examples_per_s or self.predicted.timing.worker_steps_per_s
+        return rate * (1 - self.uncounted_share)
+
+    @cached_property
+    def slowness(self) -> float:
+        """What every study ranks by: the time for a unit of progress, or failing that, traffic."""
+        return 1 / self.progress_per_s if self.progress_per_s else self.traffic_bytes / self.workers
+
+    @property
+    def cost(self) -> float:  # MOVED: use step_s or traffic_bytes
         return self.traffic_bytes if self.step_s is None else self.step_s
+
+    @cached_property
+    def cost_per_hour(self) -> float | None:
+        return costs.cost_per_hour(self.placement.scenario)
+
+    @property
+    def cost_per_billion_examples(self) -> float | None:
+        if self.cost_per_hour is None or not self.examples_per_s:
+            return None
+        return self.cost_per_hour / 3600 / self.examples_per_s * 1e9
 
     @property
     def answer(self) -> Result | Placement:
         """What `placesim predict` gives for this row, or `placesim place` without link rates."""
         return self.predicted or self.placement
+
+    def to_dict(self) -> dict[str, Any]:
+        own = "label", "fits", "progress_per_s", "cost_per_hour", "cost_per_billion_examples"
+        return self.answer.to_dict() | {key: getattr(self, key) for key in own}
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,10 +173,6 @@ class Failure:
     def reason(self) -> str:
         return str(self.error.problems[0])
 
-    @property
-    def warning(self) -> Notice:
-        return Notice("not_placed", f"{self.label} cannot be placed: {self.reason}")
-
     def to_dict(self) -> dict[str, str]:
         return {"label": self.label, "reason": self.reason}
 
@@ -113,16 +182,19 @@ def has_link_rates(scenario: Scenario) -> bool:
     return all(task.host in rates for task in (*scenario.cluster.ps, *scenario.workers))
 
 
+def trial_of(label: str, placement: Placement, *, predicts: bool) -> Trial:
+    if not predicts:
+        return Trial(label, placement, None)
+    from simulator.engines.flow.predict import predict  # loads Numba
+
+    return Trial(label, placement, predict(placement))
+
+
 def attempt(
     label: str, scenario: Scenario, strategy: str | Strategy | None, *, predicts: bool
 ) -> Trial | Failure:
     try:
-        placement = place(scenario, strategy)
-        if not predicts:
-            return Trial(label, placement, None)
-        from simulator.engines.flow.predict import predict  # loads Numba
-
-        return Trial(label, placement, predict(placement))
+        return trial_of(label, place(scenario, strategy), predicts=predicts)
     except InputError as error:
         return Failure(label, error)
 
@@ -136,18 +208,15 @@ def sort_out(outcomes: Sequence[Trial | Failure]) -> tuple[tuple[Trial, ...], tu
     return rows, failures
 
 
+def near_best(rows: Sequence[Trial], margin: float) -> list[Trial]:
+    """Returns the rows within that share of the fastest."""
+    least = min((row.slowness for row in rows), default=0)
+    return [row for row in rows if row.slowness <= least * (1 + margin)]
+
+
 def counted(labels: Collection[str], progress: Progress | None, doing: str) -> Iterator[str]:
-    """The labels, each announced before it is worked on."""
+    """Yields the labels, and announces each before it is worked on."""
     for number, label in enumerate(labels, 1):
         if progress:
             progress(f"{doing} {number:,} of {len(labels):,}: {label}")
         yield label
-
-
-def study_warnings(shown: Trial, failures: Sequence[Failure]) -> tuple[Notice, ...]:
-    """Of a study, and of the one row that it points to. Each row has its own too."""
-    return (
-        *(() if shown.predicted else (_NO_LINK_RATE,)),
-        *(failure.warning for failure in failures),
-        *shown.answer.warnings,
-    )

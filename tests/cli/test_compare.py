@@ -23,7 +23,7 @@ def test_the_report_has_a_line_for_each_row_at_80_columns(tmp_path):
     arguments = "compare", ROOT / "configs/vgg16.yaml", "--strategy", "mine.py:hoard"
     report = placesim(*arguments, cwd=tmp_path, env=os.environ | {"COLUMNS": "80"}).stdout
     rows = [line for line in report.splitlines() if line.rstrip().endswith("x")]
-    assert len(rows) == 13 and any("hoard + min_size" in row for row in rows)
+    assert len(rows) == 14 and any("hoard + min_size" in row for row in rows)
     assert [row.split()[1] for row in rows if row[0] in ">="] == ["balanced", "greedy"]
     assert "Use balanced with `partitioner: auto`" in report
 

@@ -29,7 +29,11 @@ def test_each_row_is_what_predict_gives_for_that_setting():
     results = json.loads(json.dumps(simulator.compare(given).to_dict()))["results"]
     settings = [(name, each) for name in NAMES for each in ("none", "min_size")]
     found = {(each["strategy"], each["partitioner"]): each for each in results}
-    assert len(results) == len(found) and set(found) == {*settings, ("balanced", "auto")}
+    assert len(results) == len(found) and set(found) == {
+        *settings,
+        ("balanced", "auto"),
+        ("split_large", "auto"),
+    }
     for (name, partitioner), result in found.items():
         spelled = (
             {"name": partitioner, "max_shards": 3} if partitioner == "min_size" else partitioner
@@ -112,7 +116,7 @@ def test_the_configs_own_partitioner_stays_beside_the_usual_one():
 def test_own_strategies_join_under_names_of_their_own():
     own = [lambda variables, _: [0] * len(variables), lambda variables, _: [1] * len(variables)]
     rows = by_label(simulator.compare(scenario(ONE_HUGE), [*own, own[0], "greedy"]))
-    assert len(rows) == 11 + 4
+    assert len(rows) == 12 + 4
     assert [rows[name].placement.hot.task.index for name in ("<lambda>", "<lambda>_1")] == [0, 1]
 
 
@@ -125,7 +129,7 @@ def test_a_broken_plug_in_costs_only_its_own_rows(monkeypatch):
     broken = EntryPoint("broken", "no_such_package:place", "placesim.strategies")
     monkeypatch.setattr("strategies.registry._entry_points", lambda: EntryPoints([broken]))
     comparison = simulator.compare(scenario(ONE_HUGE))
-    assert len(comparison.rows) == 11
+    assert len(comparison.rows) == 12
     assert [each.label for each in comparison.failures] == ["broken", "broken + min_size"]
 
 

@@ -8,13 +8,20 @@ import typer
 
 from simulator.cli.options import Config, CsvFile, HtmlFile, Json, Settings
 from simulator.cli.output import Output
-from simulator.cli.progress import status_line
-from simulator.report.terminal.comparison import render
+from simulator.cli.streams import status_line
+from simulator.report.views.studies import comparison_view
+from simulator.studies.architectures import checked_architectures
 from simulator.studies.compare import compare
 
 Contenders = Annotated[
     list[str] | None,
     typer.Option("--strategy", metavar="FILE.py:FUNCTION", help="Add your own. Repeatable."),
+]
+Architectures = Annotated[
+    str | None,
+    typer.Option(
+        "--architectures", metavar="NAMES", help="Add rows for any of ps,all_reduce,hybrid."
+    ),
 ]
 Measure = Annotated[bool, typer.Option("--measure", help="Also run each row that fits on Ray.")]
 
@@ -22,6 +29,7 @@ Measure = Annotated[bool, typer.Option("--measure", help="Also run each row that
 def command(
     config: Config,
     strategies: Contenders = None,
+    architectures: Architectures = None,
     settings: Settings = None,
     measure: Measure = False,
     as_json: Json = False,
@@ -30,7 +38,10 @@ def command(
 ) -> None:
     """Show the strategies side by side, and say which to use."""
     output = Output(as_json, html, csv)
+    names = checked_architectures(architectures or (), "--architectures")
     scenario = output.load(config, settings)
     with status_line() as progress:
-        comparison = compare(scenario, strategies or (), measure=measure, progress=progress)
-    output.show(comparison, render, fits=comparison.fits)
+        comparison = compare(
+            scenario, strategies or (), architectures=names, measure=measure, progress=progress
+        )
+    output.show(comparison, comparison_view, fits=comparison.fits)

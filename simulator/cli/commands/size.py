@@ -16,10 +16,11 @@ from simulator.cli.options import (
     seconds_of,
 )
 from simulator.cli.output import Output
-from simulator.cli.progress import status_line
-from simulator.report.terminal.sizing import render
+from simulator.cli.streams import status_line
+from simulator.report.views.studies import sizing_view
 from simulator.studies.counts import checked_counts
 from simulator.studies.size import size
+from simulator.studies.sizing import Goal
 
 PsCounts = Annotated[
     str | None,
@@ -37,6 +38,14 @@ Target = Annotated[
         "--target-step-time", metavar="TIME", help="Pick the smallest that meets it, like 0.3s."
     ),
 ]
+GoalName = Annotated[
+    Goal | None,
+    typer.Option(
+        "--goal",
+        case_sensitive=False,
+        help="What to recommend. The default is the smallest within 5% of the fastest.",
+    ),
+]
 
 
 def command(
@@ -44,6 +53,7 @@ def command(
     ps: PsCounts = None,
     workers: WorkerCounts = None,
     target: Target = None,
+    goal: GoalName = None,
     strategy: StrategyName = None,
     settings: Settings = None,
     as_json: Json = False,
@@ -62,7 +72,8 @@ def command(
             ps_counts,
             worker_counts,
             target_step_s=target_s,
+            goal=goal,
             strategy=strategy,
             progress=progress,
         )
-    output.show(sizing, render, fits=sizing.fits)
+    output.show(sizing, sizing_view, fits=sizing.fits)

@@ -7,20 +7,26 @@ from simulator.report.text import format_speed, model_summary, scenario_summary
 from simulator.report.view import Table, TableRow, Tone, View
 from simulator.report.views.placement import known
 from simulator.studies.comparison import Comparison
+from simulator.studies.costs import format_money, holders
 from simulator.studies.measuring import scale_of
 from simulator.studies.sizing import Series, Sizing
+from simulator.studies.study import unit_of
 from simulator.studies.trial import NOISE, Trial
+
+_BILLION = "cost/billion"
+_COST_NOTE = "Cost is of the whole cluster, for an hour or for a billion examples."
 
 
 def comparison_view(comparison: Comparison) -> View:
-    ranked = sorted(comparison.rows, key=lambda row: (not row.fits, row.cost))
+    ranked = sorted(comparison.candidates, key=lambda row: (not row.fits, row.slowness))
     rows = [_comparison_row(comparison, row) for row in ranked]
     rows += [TableRow({"": "?", "strategy": each.label}, "faint") for each in comparison.failures]
-    table = Table("Strategies", rows, ["strategy"], notes=_comparison_notes(comparison))
+    spare = ["pieces", _BILLION]
+    table = Table("Strategies", rows, ["strategy"], spare, _comparison_notes(comparison))
     return View(
         scenario_summary(comparison.scenario),
         headline=[comparison.recommendation],
-        sections=[[table]],
+        sections=[[table], [_architecture_table(comparison)]],
         warnings=comparison.warnings,
         assumptions=comparison.assumptions,
     )
@@ -35,18 +41,19 @@ def _comparison_row(comparison: Comparison, row: Trial) -> TableRow:
     cells = {
         "": "".join(mark for mark, applies in marks.items() if applies),
         "strategy": row.label,
-        "memory": format_bytes(row.needed_bytes),
+        "memory": format_bytes(row.peak_bytes),
         "traffic": format_bytes(row.traffic_bytes),
         "pieces": f"{row.pieces:,}",
         "step": known(row.step_s, format_seconds),
         "speed-up": known(comparison.speedup(row), "{:.2f}x".format),
-        "on Ray": format_seconds(row.measured.timing.step_s) if row.measured else None,
+        _BILLION: known(row.cost_per_billion_examples, format_money),
+        "on Ray": _on_ray(row),
     }
     return TableRow(cells, _tone(row, comparison.recommended))
 
 
 def _comparison_notes(comparison: Comparison) -> list[str]:
-    rows = comparison.rows
+    rows = comparison.candidates
     marks = {
         "> recommended": comparison.recommended,
         "= current": comparison.current,
@@ -55,10 +62,14 @@ def _comparison_notes(comparison: Comparison) -> list[str]:
     }
     notes = [
         "   ".join(mark for mark, is_used in marks.items() if is_used),
-        "Memory is the fullest ps's; traffic is the busiest ps's in a step.",
+        f"Memory is the fullest {_job(rows[0])}'s peak; traffic is the busiest one's in a step.",
     ]
     if rows[0].predicted:
         notes.append("Step and speed-up are predicted for the declared hardware.")
+    if rows[0].cost_per_hour is not None:
+        hourly = format_money(rows[0].cost_per_hour)
+        billion = " Cost/billion is for that many examples." * bool(rows[0].examples_per_s)
+        notes.append(f"The cluster costs {hourly} an hour.{billion}")
     if run := next((row.measured for row in rows if row.measured), None):
         scale = scale_of(run)
         shrunk = f", at {scale:.3g} of the model's size" if scale < 1 else ""
@@ -66,9 +77,69 @@ def _comparison_notes(comparison: Comparison) -> list[str]:
     return notes
 
 
+def _on_ray(row: Trial) -> str | None:
+    return format_seconds(row.measured.timing.step_s) if row.measured else None
+
+
+def _job(row: Trial) -> str:
+    return "ps" if row.ps else "worker"
+
+
+def _speed_and_cost(row: Trial) -> dict[str, str | None]:
+    if not row.predicted:
+        return {"cost/hour": known(row.cost_per_hour, format_money)}
+    rate = row.examples_per_s or row.predicted.timing.worker_steps_per_s
+    return {
+        "step": known(row.step_s, format_seconds),
+        f"{unit_of(row)}/s": format_speed(rate),
+        "cost/hour": known(row.cost_per_hour, format_money),
+        _BILLION: known(row.cost_per_billion_examples, format_money),
+    }
+
+
+def _architecture_table(comparison: Comparison) -> Table | None:
+    if not comparison.architectures:
+        return None
+    rows = []
+    for name, row in comparison.architectures.items():
+        held = [load for load in row.placement.loads if load.stored_bytes]
+        peaks = {
+            job: max(
+                (load.needed_bytes for load in held if (load.task.job == "ps") == is_ps),
+                default=None,
+            )
+            for job, is_ps in (("ps", True), ("worker", False))
+        }
+        cells = {
+            "architecture": name + "*" * (name == "hybrid") + "!" * (not row.fits),
+            "mode": row.placement.scenario.workload.mode,
+            **{f"on a {job}": known(size, format_bytes) for job, size in peaks.items()},
+            **_speed_and_cost(row),
+            "on Ray": _on_ray(row),
+        }
+        rows.append(TableRow(cells, _tone(row, None)))
+    shown = comparison.architectures
+    marks = {
+        "* an estimate": "hybrid" in shown,
+        "! does not fit": not all(r.fits for r in shown.values()),
+    }
+    notes = [
+        "   ".join(mark for mark, is_used in marks.items() if is_used),
+        "Sizes are the peak memory of the fullest such task.",
+        _COST_NOTE * any(row.cost_per_hour is not None for row in shown.values()),
+    ]
+    return Table("Architectures", rows, ["mode"], ["cost/hour", "step"], [*filter(None, notes)])
+
+
 def sizing_view(sizing: Sizing) -> View:
     rows = [_sizing_row(sizing, series, row) for series in sizing.series for row in series.rows]
-    notes = ["Memory is what to request for each ps; traffic is the busiest ps's in a step."]
+    job = _job(sizing.shown)
+    notes = [
+        f"Memory is the fullest {job}'s peak, and request adds the runtime and headroom.",
+        f"Traffic is the busiest {job}'s in a step.",
+    ]
+    if any(row.cost_per_hour is not None for row in sizing.rows):
+        notes.append(_COST_NOTE)
     if any(series.knee for series in sizing.series):
         notes.append(f"Past a knee, more ps gain less than {NOISE:.0%}.")
     if sizing.worker_knees:
@@ -76,7 +147,7 @@ def sizing_view(sizing: Sizing) -> View:
     return View(
         f"{model_summary(sizing.scenario)}, placed by {sizing.rows[0].placement.strategy}",
         headline=[sizing.recommendation],
-        sections=[[Table("Sizes", rows, ["note"], notes=notes)]],
+        sections=[[Table("Sizes", rows, ["note"], ["cost/hour", "memory", "traffic"], notes)]],
         warnings=sizing.warnings,
         assumptions=sizing.assumptions,
     )
@@ -87,15 +158,12 @@ def _sizing_row(sizing: Sizing, series: Series, row: Trial) -> TableRow:
         "": ">" * (row is sizing.recommended),
         "workers": f"{row.workers:,}",
         "ps": f"{row.ps:,}",
-        "memory": format_bytes_up(row.needed_bytes),
+        "memory": format_bytes(row.peak_bytes),
+        "request": format_bytes_up(row.ps_request_bytes),
         "traffic": format_bytes(row.traffic_bytes),
+        **_speed_and_cost(row),
     }
-    if row.predicted:
-        timing = row.predicted.timing
-        heading = "examples/s" if timing.examples_per_s else "worker-steps/s"
-        cells["step"] = format_seconds(timing.step_s)
-        cells[heading] = format_speed(timing.examples_per_s or timing.worker_steps_per_s)
-    has_memory = any(load.task.hardware.memory_bytes for load in row.placement.ps_loads)
+    has_memory = any(load.task.hardware.memory_bytes for load in holders(row.placement))
     smallest_fit = series.smallest_fit if len(series.rows) > 1 else sizing.smallest_fit
     notes = {
         "does not fit": not row.fits,
@@ -103,6 +171,7 @@ def _sizing_row(sizing: Sizing, series: Series, row: Trial) -> TableRow:
         "meets target": row is series.on_target,
         "knee": row is series.knee,
         "worker knee": row in sizing.worker_knees,
+        "local worker": row.uncounted_share > NOISE,
         "current": row is sizing.current,
     }
     cells["note"] = ", ".join(note for note, applies in notes.items() if applies)

@@ -1,0 +1,40 @@
+"""What to change about one placement, and what that gains: a comparison with the planner's."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from simulator.finding import Finding
+from simulator.parsing.errors import InputError
+from simulator.placement.place import place
+from simulator.placement.placement import Placement
+from simulator.studies.comparison import Comparison
+from simulator.studies.study import try_more_shards
+from simulator.studies.trial import NOISE, has_link_rates, trial_of
+from strategies.partitioners import Auto
+
+
+def what_to_change(placement: Placement) -> str:
+    """Plans the scenario afresh. For a placement that does not fit, names what would."""
+    return _best_change(placement).message
+
+
+def _best_change(placement: Placement) -> Finding:
+    if not placement.fits:
+        return next(each for each in placement.warnings if each.code == "would_fit")
+    scenario, predicts = placement.scenario, has_link_rates(placement.scenario)
+    if scenario.workload.architecture == "all_reduce":
+        return Finding("no_placement_to_change")
+    free_to_split = replace(scenario, placement=replace(scenario.placement, partitioner=Auto()))
+    try:
+        current = trial_of(placement.strategy, placement, predicts=predicts)
+        planned = trial_of("balanced", place(free_to_split, "balanced"), predicts=predicts)
+    except InputError as error:
+        return Finding("cannot_replan", {"reason": error.problems[0].message})
+    comparison = Comparison(scenario=scenario, rows=(current, planned), current=current)
+    if comparison.recommended is not current:
+        return comparison.choice
+    if current.is_pinned:
+        return Finding("all_pinned")
+    finer = try_more_shards(planned, "balanced", current)
+    return finer or Finding("keep_plan", {"noise": NOISE})

@@ -1,0 +1,88 @@
+"""The same job under another architecture, and which of them is ahead."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal, get_args
+
+from simulator.config.scenario import Scenario
+from simulator.finding import Finding
+from simulator.parsing.errors import InputError, Location, did_you_mean, quoted
+from simulator.studies.study import unit_of
+from simulator.studies.trial import NOISE, Failure, Trial, attempt, near_best
+from strategies.partitioners import Auto
+
+Architecture = Literal["ps", "all_reduce", "hybrid"]
+_NAMES: dict[str, Architecture] = {name.replace("_", ""): name for name in get_args(Architecture)}
+
+
+def checked_architectures(names: str | Iterable[str], where: str) -> list[Architecture]:
+    """Returns each once.
+
+    >>> checked_architectures("PS, all-reduce,AllReduce", "--architectures")
+    ['ps', 'all_reduce']
+    """
+    found = []
+    for name in names.replace(",", " ").split() if isinstance(names, str) else names:
+        if (squeezed := str(name).lower().replace("-", "").replace("_", "")) not in _NAMES:
+            hint = did_you_mean(str(name), _NAMES.values())
+            raise InputError(f"{quoted(name)} is not an architecture. {hint}", Location(where))
+        found.append(_NAMES[squeezed])
+    return list(dict.fromkeys(found))
+
+
+def try_architecture(scenario: Scenario, name: Architecture, *, predicts: bool) -> Trial | Failure:
+    """Whatever goes on a ps is planned by `balanced`, so that no row loses by a poor placement."""
+    cluster, workload = scenario.cluster, replace(scenario.workload, architecture=name)
+    if name != "all_reduce" and not cluster.ps:
+        return Failure(name, InputError("the cluster has no ps. Add `--set cluster.ps=4`."))
+    if name != "ps":
+        workload = replace(workload, mode="sync", backup_workers=0)
+    if name == "all_reduce":
+        cluster = cluster.resized("ps", 0)
+        if all(task.job != "chief" for task in scenario.workers):
+            cluster = cluster.resized("chief", 0)  # it only coordinated
+    variables = tuple(
+        variable
+        if name == "ps" or (name == "hybrid" and variable.lookup)
+        else replace(variable, partitioner=None, devices=(), colocate_with=())
+        for variable in scenario.model.variables
+    )
+    changed = replace(
+        scenario,
+        cluster=cluster,
+        workload=workload,
+        model=replace(scenario.model, variables=variables),
+        placement=replace(scenario.placement, partitioner=Auto()),
+    )
+    return attempt(name, changed, "balanced", predicts=predicts)
+
+
+def architecture_findings(rows: Sequence[Trial]) -> Iterator[Finding]:
+    """The first row has the config's own architecture, which wins a tie."""
+    if not rows:
+        return
+    fitting = [row for row in rows if row.fits]
+    if len(fitting) > 1 and fitting[0].predicted:
+        ahead = near_best(fitting, NOISE)[0]
+        others = [row for row in fitting if row is not ahead]
+        priced = [row for row in fitting if row.cost_per_hour is not None]
+        cheapest = min(priced, key=lambda r: (r.cost_per_hour or 0) * r.slowness, default=None)
+        values = {
+            "name": ahead.architecture,
+            "per_s": ahead.progress_per_s,
+            "unit": unit_of(ahead),
+            "others": {row.architecture: row.progress_per_s for row in others},
+            "is_close": len(near_best(fitting, NOISE)) > 1,
+            "cheapest": cheapest.architecture if cheapest and len(priced) > 1 else None,
+        }
+        yield Finding("architecture_ahead", values)
+    for row in rows:
+        if row.architecture == "all_reduce" or not row.fits:
+            values = {"name": row.architecture, "peak_bytes": row.peak_bytes}
+            yield Finding("architecture_memory", values | {"excess_bytes": row.excess_bytes})
+    if any(row.architecture == "hybrid" for row in rows):
+        yield Finding("hybrid_row_is_an_estimate")
+    modes = {row.placement.scenario.workload.mode for row in rows}
+    yield Finding("steps_are_not_the_same_progress", {"modes_differ": len(modes) > 1})

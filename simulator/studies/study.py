@@ -1,0 +1,196 @@
+"""What `compare` and `size` share: rows, the one to use, and what no row can show."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from simulator.config.scenario import Scenario
+from simulator.display import Displayed
+from simulator.finding import Finding
+from simulator.placement.placement import JSON_VERSION
+from simulator.studies.trial import MOST_LOCAL_LEAD, NOISE, Failure, Trial, attempt
+from strategies import Strategy
+from strategies.partitioners import Fixed
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Study(Displayed, ABC):
+    scenario: Scenario
+    rows: tuple[Trial, ...]
+    """Never empty."""
+    failures: tuple[Failure, ...] = ()
+    too_few_shards: Finding | None = None
+    """What more shards would gain, where a variable's own partitioner leaves ps idle."""
+
+    @property
+    @abstractmethod
+    def best(self) -> Trial | None:
+        """None if no row fits."""
+
+    @property
+    @abstractmethod
+    def recommended(self) -> Trial | None: ...
+
+    @abstractmethod
+    def _findings(self) -> Iterator[Finding]:
+        """Yields the recommendation, a sentence at a time."""
+
+    @property
+    def candidates(self) -> tuple[Trial, ...]:
+        """The rows that need no change to the program, of which one is recommended."""
+        return self.rows
+
+    @property
+    def fits(self) -> bool:
+        """Whether any candidate does."""
+        return self.best is not None
+
+    @property
+    def shown(self) -> Trial:
+        """The row that the recommendation speaks of."""
+        return self.recommended or self.best or min(self.candidates, key=lambda r: r.excess_bytes)
+
+    @property
+    def _shown(self) -> Trial:  # MOVED
+        return self.shown
+
+    @cached_property
+    def recommendation(self) -> str:
+        return " ".join(finding.message for finding in self._findings())
+
+    @property
+    def one_machine_is_faster(self) -> bool:
+        return self._one_machine() is not None
+
+    def _one_machine(self) -> dict[str, Any] | None:
+        """Returns the figures, if one worker alone beats every row and may hold the model."""
+        fitting = [row for row in self.candidates if row.fits]
+        row = min(fitting, key=lambda each: each.slowness, default=None)
+        speedup = row and row.details and row.details.speedup_over_one_machine
+        if not row or not row.predicted or not speedup or speedup >= 1:
+            return None
+        model_bytes = max(
+            sum(load.stored_bytes for load in row.placement.ps_loads),
+            *(load.stored_bytes for load in row.placement.loads),
+        )
+        rooms = [task.usable_bytes for task in row.placement.scenario.workers]
+        if all(room is not None and room < model_bytes for room in rooms):
+            return None
+        rate = row.examples_per_s or row.predicted.timing.worker_steps_per_s
+        return {
+            "alone_per_s": rate / speedup,
+            "cluster_per_s": rate,
+            "unit": unit_of(row),
+            "model_bytes": model_bytes,
+        }
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        """The study's, and those of the row that it points to. Each row has its own too."""
+        return (*self._warnings(), *self.shown.answer.warnings)
+
+    def _warnings(self) -> Iterator[Finding]:
+        if not self.shown.predicted:
+            yield Finding("no_link_rate")
+        for failure in self.failures:
+            yield Finding("not_placed", failure.to_dict())
+        yield from self._local_worker()
+        scenario = self.shown.placement.scenario
+        tasks = (*scenario.cluster.ps, *scenario.workers)
+        unpriced = [task for task in tasks if task.hardware.price_per_hour is None]
+        if 0 < len(unpriced) < len(tasks):
+            yield Finding("no_price", {"task": unpriced[0].label}, unpriced[0].device)
+
+    def _local_worker(self) -> Iterator[Finding]:
+        worst = max(self.rows, key=lambda row: row.uncounted_share)
+        row = self.shown if self.shown.uncounted_share > NOISE else worst
+        if row.uncounted_share > NOISE and row.details:
+            tasks = [row.placement.scenario.cluster.by_device[d] for d in row.capped_workers]
+            values = {
+                "label": row.label,
+                "task": tasks[0].label,
+                "num_tasks": len(tasks),
+                "share": sum(row.details.step_shares[task.device] for task in tasks),
+                "most_lead": MOST_LOCAL_LEAD,
+            }
+            yield Finding("local_worker", values, tasks[0].device)
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        own = tuple(finding.message for finding in self._assumptions())
+        return own + self.shown.answer.assumptions
+
+    def _assumptions(self) -> Iterator[Finding]:
+        tasks = self.shown.placement.scenario.cluster.tasks
+        free = sorted({task.job for task in tasks if task.hardware.price_per_hour is None})
+        if free and self.shown.cost_per_hour is not None:
+            yield Finding("jobs_without_price", {"jobs": free})
+
+    def index(self, row: Trial | None) -> int | None:
+        """Returns how the JSON refers to a row: by its position in `results`."""
+        return self.rows.index(row) if row else None
+
+    def _common_entries(self) -> dict[str, Any]:
+        return {
+            "version": JSON_VERSION,
+            "recommended": self.index(self.recommended),
+            "recommendation": self.recommendation,
+            "one_machine_is_faster": self.one_machine_is_faster,
+            "failures": [failure.to_dict() for failure in self.failures],
+            "assumptions": list(self.assumptions),
+            "warnings": [warning.to_dict() for warning in self.warnings],
+        }
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.rows)} rows. {self.recommendation}>"
+
+
+def unit_of(row: Trial) -> str:
+    return "examples" if row.examples_per_s else "worker-steps"
+
+
+def gain_of(row: Trial, baseline: Trial) -> Finding:
+    if row.step_s:
+        values = {"step_s": row.step_s, "speedup": baseline.slowness / row.slowness}
+        return Finding("gain_in_speed", values | {"baseline": baseline.label})
+    values = {"traffic_bytes": row.traffic_bytes, "baseline_bytes": baseline.traffic_bytes}
+    return Finding("gain_in_traffic", values | {"baseline": baseline.label})
+
+
+def try_more_shards(row: Trial, strategy: str | Strategy | None, baseline: Trial) -> Finding | None:
+    """Places the row again, with a shard on every ps for what its own partitioner keeps on few."""
+    placement = row.placement
+    share_bytes = sum(shard.traffic_bytes for shard in placement.shards) / max(row.ps, 1)
+    heavy = sorted(
+        (
+            shard
+            for shard in placement.shards
+            if hasattr(shard.variable.partitioner, "axis") and not shard.variable.devices
+            if shard.count < row.ps and shard.traffic_bytes > share_bytes * (1 + NOISE)
+        ),
+        key=lambda shard: -shard.traffic_bytes,
+    )
+    if not heavy:
+        return None
+    scenario = placement.scenario
+    variables = list(scenario.model.variables)
+    for shard in heavy:
+        partitioner = Fixed(row.ps, shard.split.axis if shard.split else 0)
+        variables[shard.position] = replace(shard.variable, partitioner=partitioner)
+    finer = replace(scenario, model=replace(scenario.model, variables=tuple(variables)))
+    tried = attempt(row.label, finer, strategy, predicts=row.predicted is not None)
+    if isinstance(tried, Failure) or tried.slowness * (1 + NOISE) >= baseline.slowness:
+        return None
+    values = {
+        "name": heavy[0].variable_name,
+        "num_others": len({shard.position for shard in heavy}) - 1,
+        "num_shards": heavy[0].count,
+        "num_ps": row.ps,
+        "num_idle": sum(not load.shards for load in placement.ps_loads),
+        "gain": gain_of(tried, baseline),
+    }
+    return Finding("too_few_shards", values, variable=heavy[0].variable_name)
