@@ -12,7 +12,7 @@ from simulator.cluster.hardware import Hardware, Rack
 from simulator.cluster.jobs import KNOWN_JOBS, job_name, parse_jobs
 from simulator.cluster.spec import ClusterSpec
 from simulator.config.checker import Checker
-from simulator.config.scenario import training_jobs
+from simulator.rules.base import Rules
 from simulator.config.schema.config import HardwareEntry, RackEntry
 from simulator.parsing.errors import InputError, Location, closest, did_you_mean, quoted
 from simulator.parsing.keys import LABEL, parse_text
@@ -24,7 +24,7 @@ _USUAL_SLIPS = {"workers": "worker", "pss": "ps", "parameter_servers": "ps", "se
 
 
 def build_cluster(
-    raw: object, location: Location | None, rules: str, checker: Checker
+    raw: object, location: Location | None, rules: Rules, checker: Checker
 ) -> tuple[Cluster | None, tuple[str, ...]]:
     """The cluster, or None after a mistake; and what was assumed in reading its file."""
     with checker.at(("cluster",), location):
@@ -68,7 +68,7 @@ def _from_file(
     return Cluster(ClusterSpec(found.jobs), found.hardware), tuple(found.assumptions)
 
 
-def _check_jobs(cluster: Cluster, typed: LocatedDict, rules: str) -> None:
+def _check_jobs(cluster: Cluster, typed: LocatedDict, rules: Rules) -> None:
     """Any job name is legal and stands by, so a slip in one would silently drop its tasks."""
     check_limit(len(cluster.tasks), MAX_TASKS, "tasks")
     for key in typed:
@@ -79,11 +79,11 @@ def _check_jobs(cluster: Cluster, typed: LocatedDict, rules: str) -> None:
                 f"cluster: the job {quoted(key)} would only stand by. Did you mean {meant!r}?",
                 location_of(typed, key),
             )
-    if not cluster.job(*training_jobs(rules)):
-        why = " (under `rules: v2` the chief only coordinates)" if cluster.job("chief") else ""
+    if not cluster.job(*rules.training_jobs):
+        why = f" (under `rules: {rules.name}` the chief only coordinates)" if cluster.job("chief") else ""
         raise InputError(f"no task trains{why}. Add workers, such as `worker: 4`.")
-    if rules == "v2" and not cluster.ps:
-        raise InputError("ParameterServerStrategy (`rules: v2`) needs a ps. Add `ps: 1`.")
+    if not (cluster.ps or rules.workers_hold_variables):
+        raise InputError(f"{rules.title} (`rules: {rules.name}`) needs a ps. Add `ps: 1`.")
 
 
 def add_hardware(

@@ -23,6 +23,7 @@ from simulator.parsing.files import read_text
 from simulator.parsing.limits import MAX_VARIABLES, check_limit
 from simulator.parsing.located import LocatedDict, location_of
 from simulator.parsing.yaml_loader import load_documents
+from simulator.rules import DEFAULT_RULES, RULES
 
 _SHORT_KEYS = {
     "ps": "cluster.ps",
@@ -96,7 +97,7 @@ def _build(raw: Mapping[str, Any], checker: Checker, model: Model | None = None)
     cluster = None
     assumptions: tuple[str, ...] = ()
     if "cluster" in config:
-        rules = placement.rules if placement else "v1"
+        rules = RULES[placement.rules if placement else DEFAULT_RULES]
         cluster, assumptions = build_cluster(config["cluster"], where["cluster"], rules, checker)
     cluster = add_hardware(cluster, config.get("hardware", {}), where["hardware"], checker)
     cluster = add_racks(cluster, config.get("racks", {}), where["racks"], checker)

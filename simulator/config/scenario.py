@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +16,8 @@ from simulator.hooks import hook
 from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.model.variable import VariableSpec
 from simulator.parsing.notice import Notice
+from simulator.rules import DEFAULT_RULES, RULES
+from simulator.rules.base import Rules
 from strategies.partitioners import Partitioner
 
 CONFIG_VERSION = 1
@@ -56,7 +58,7 @@ class PlacementSettings:
     seed: int = 0
     partitioner: Partitioner | None = None
     """None leaves it to the strategy: `auto` for `balanced`, and no splitting for the rest."""
-    rules: Literal["v1", "v2"] = "v1"
+    rules: str = DEFAULT_RULES
 
     def to_dict(self) -> dict[str, Any]:
         entries = {
@@ -77,13 +79,18 @@ class Scenario(Displayed):
     assumptions: tuple[str, ...] = ()
     """What was assumed in reading a cluster file."""
 
+    @property
+    def rules(self) -> Rules:
+        return RULES[self.placement.rules]
+
     @cached_property
     def workers(self) -> tuple[Task, ...]:
         """The tasks that train."""
-        return self.cluster.job(*training_jobs(self.placement.rules))
+        return self.cluster.job(*self.rules.training_jobs)
 
     def optimizer_of(self, variable: VariableSpec) -> OptimizerSpec:
-        return variable.optimizer or self.workload.optimizer
+        """Its own or else the workload's, with the slots and costs that it has under the rules."""
+        return _under_rules(variable.optimizer or self.workload.optimizer, self.rules)
 
     def vary(self, settings: Mapping[str, Any] | None = None, /, **short: Any) -> Scenario:
         """A copy with some values changed, and checked again.
@@ -114,6 +121,7 @@ class Scenario(Displayed):
         )
 
 
-def training_jobs(rules: str) -> tuple[str, ...]:
-    """Under ParameterServerStrategy the chief only coordinates."""
-    return ("worker", "chief", "master") if rules == "v1" else ("worker", "master")
+@lru_cache(maxsize=256)
+def _under_rules(spec: OptimizerSpec, rules: Rules) -> OptimizerSpec:
+    """One object for all of a model's variables, so that its slots and costs are worked out once."""
+    return rules.optimizer(spec)

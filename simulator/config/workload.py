@@ -43,6 +43,7 @@ def _parse_wire_dtype(value: object) -> str:
     return str(dtype)
 
 
+_SGD = OptimizerSpec()
 EXPRESSION = replace(TEXT, parse=_parse_expression)
 _FLOATS = {"anyOf": [{"enum": list(filter(is_float, ITEM_BYTES))}, {"type": "string"}]}
 
@@ -117,7 +118,7 @@ class Workload:
 
     @property
     def optimizer(self) -> OptimizerSpec:
-        return self.named_optimizer or OptimizerSpec()
+        return self.named_optimizer or _SGD
 
     @property
     def pipeline(self) -> Pipeline:

@@ -1,4 +1,4 @@
-"""Applies dense and sparse gradients to an array in place, as tf.compat.v1.train does."""
+"""Applies dense and sparse gradients to an array in place, as TensorFlow does."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from simulator.kernels.blocks import Array, arithmetic_dtype, blocks
 from simulator.kernels.fusion import run_fused
 from simulator.kernels.memory import scratch
-from simulator.kernels.optimizer_spec import DEFAULT_SETTINGS, OptimizerSpec
+from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.kernels.row_sums import gather, row_sums
 from simulator.kernels.update_rules import Rule, adam_coast, rule_for
 
@@ -23,13 +23,13 @@ class Optimizer:
     """
 
     def __init__(self, spec: OptimizerSpec, weights: Array) -> None:
-        self.spec = spec
+        self.spec = spec = _arithmetic_of(spec)
         self.weights = weights
         self.slots = {
             name: np.full_like(weights, _initial_value(spec, name)) for name in spec.slot_names
         }
         # TensorFlow holds the settings and powers in float32, whatever the variable's dtype.
-        given = {name: np.float32(spec[name]) for name in DEFAULT_SETTINGS[spec.name]}
+        given = {name: np.float32(value) for name, value in spec.values.items()}
         self._betas = {f"{name}_power": given[name] for name in ("beta1", "beta2") if name in given}
         self.powers = dict(self._betas)
         self._dtype = arithmetic_dtype(weights.dtype)
@@ -90,8 +90,15 @@ class Optimizer:
         self._sweep(update, [gradient], state, spares=2)
 
     def _coast(self) -> None:
-        def coast(weights: Array, m: Array, v: Array, spare: Array) -> None:
-            adam_coast(self._settings, spare, weights, m, v)
+        """Move every row as a gradient of zero would."""
+        zero = np.zeros((), self._dtype)
+
+        def coast(*registers: Array) -> None:
+            *parts, spare = registers
+            if self.spec.api == "legacy":
+                adam_coast(self._settings, spare, *parts)
+            else:
+                self._rule(self._settings, zero, spare, *parts)
 
         self._sweep(coast, [], self._state, spares=1)
 
@@ -116,6 +123,13 @@ class Optimizer:
             parts = [gather(array, some_rows) for array in self._state]
             self._update(parts, sums, scale)
             yield some_rows, parts
+
+
+def _arithmetic_of(spec: OptimizerSpec) -> OptimizerSpec:
+    """A rule needs its own slots, and `legacy` is tf.compat.v1.train's under either rules."""
+    if spec.name == "sgd" and not spec.slot_names:
+        return OptimizerSpec("sgd", (("learning_rate", spec["learning_rate"]),))
+    return OptimizerSpec(spec.name, spec.settings, spec.api)
 
 
 def _initial_value(spec: OptimizerSpec, slot: str) -> float:

@@ -1,4 +1,4 @@
-"""The arithmetic of tf.compat.v1.train's optimizers, in place on one block.
+"""The arithmetic of the optimizers of tf.compat.v1.train and of Keras, in place on one block.
 
 A rule is called as `rule(settings, gradient, spare, weights, *slots)`, with the slots in the order
 of `OptimizerSpec.slot_names`. It may overwrite `spare`, and never writes `gradient`.
@@ -7,6 +7,7 @@ of `OptimizerSpec.slot_names`. It may overwrite `spare`, and never writes `gradi
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -20,11 +21,21 @@ Rule = Callable[..., None]
 
 def rule_for(spec: OptimizerSpec) -> Rule:
     """The update that a dense gradient, or one row of a sparse one, causes."""
+    if spec.api == "keras":
+        return _keras_rule(spec)
     if spec.name == "momentum" and spec["use_nesterov"]:
         return _nesterov
     if spec.name == "rmsprop" and spec["centered"]:
         return _centered_rmsprop
     return _RULES[spec.name]
+
+
+def _keras_rule(spec: OptimizerSpec) -> Rule:
+    if spec.name in ("sgd", "momentum"):
+        return _keras_nesterov if spec["use_nesterov"] else _keras_sgd
+    if spec.name == "rmsprop":
+        return partial(_keras_rmsprop, bool(spec["momentum"]), bool(spec["centered"]))
+    return {"adagrad": _keras_adagrad, "adam": _adam, "adamw": _adamw, "ftrl": _ftrl}[spec.name]
 
 
 def _sgd(s: Settings, gradient: Array, spare: Array, weights: Array) -> None:
@@ -130,6 +141,48 @@ def _ftrl(
     np.divide(spare, after, weights)
     if not after.all():  # 0 / 0, where no gradient has reached an accumulator that began at 0.
         weights[spare == 0] = 0
+
+
+def _keras_sgd(s: Settings, gradient: Array, spare: Array, weights: Array, m: Array) -> None:
+    """Keras folds the learning rate into the velocity."""
+    m *= s["momentum"]
+    _sgd(s, gradient, spare, m)
+    weights += m
+
+
+def _keras_nesterov(s: Settings, gradient: Array, spare: Array, weights: Array, m: Array) -> None:
+    m *= s["momentum"]
+    _sgd(s, gradient, spare, m)
+    _sgd(s, gradient, spare, weights)
+    weights += np.multiply(m, s["momentum"], spare)
+
+
+def _keras_adagrad(
+    s: Settings, gradient: Array, spare: Array, weights: Array, squares: Array
+) -> None:
+    squares += np.square(gradient, spare)
+    np.sqrt(np.add(squares, s["epsilon"], spare), spare)
+    _sgd(s, np.divide(gradient, spare, spare), spare, weights)
+
+
+def _keras_rmsprop(
+    has_momentum: bool, is_centered: bool, s: Settings, gradient: Array, spare: Array, *state: Array
+) -> None:
+    weights, rms = state[:2]
+    _move_toward(rms, np.square(gradient, spare), s["1 - decay"], spare)
+    if is_centered:
+        _move_toward(state[-1], gradient, s["1 - decay"], spare)
+        rms = np.subtract(rms, np.square(state[-1], spare), spare)
+    variance = np.add(rms, s["epsilon"], spare)
+    if has_momentum:
+        _rmsprop_step(s, gradient, variance, weights, state[2])
+    else:
+        _sgd(s, np.divide(gradient, np.sqrt(variance, spare), spare), spare, weights)
+
+
+def _adamw(s: Settings, gradient: Array, spare: Array, weights: Array, m: Array, v: Array) -> None:
+    _sgd(s, np.multiply(weights, s["weight_decay"], spare), spare, weights)
+    _adam(s, gradient, spare, weights, m, v)
 
 
 _RULES: Mapping[str, Rule] = {

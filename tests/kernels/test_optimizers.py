@@ -3,13 +3,14 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from simulator.kernels.optimizer_spec import DEFAULT_SETTINGS, OptimizerSpec
+from simulator.kernels.optimizer_spec import SETTINGS_BY_API, OptimizerSpec
 from simulator.kernels.optimizers import Optimizer
+from tests.kernels.keras_optimizers import KERAS_SPECS, in_keras
 from tests.support.data import case_id, oracle_cases
 
 pytestmark = pytest.mark.filterwarnings("error:.*encountered:RuntimeWarning")
 
-SPECS = {name: OptimizerSpec(name) for name in DEFAULT_SETTINGS} | {
+SPECS = {name: OptimizerSpec(name) for name in SETTINGS_BY_API["legacy"]} | {
     "nesterov": OptimizerSpec("momentum", (("use_nesterov", True),)),
     "centered": OptimizerSpec("rmsprop", (("centered", True), ("momentum", 0.5))),
     "tuned_ftrl": OptimizerSpec(
@@ -61,14 +62,14 @@ def test_every_step_gives_what_tensorflow_gave(case):
         assert_state(optimizer, expected["slots"], tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in SPECS if name != "lazy_adam"])
 def test_many_blocks_and_hot_rows_agree_with_live_tensorflow(name):
     import tensorflow as tf
 
     spec, weights = SPECS[name], normal(3000, 5, 7)
     variable, ours = tf.Variable(weights.copy()), Optimizer(spec, weights)
-    settings = {setting: spec[setting] for setting in DEFAULT_SETTINGS[spec.name]}
-    theirs = getattr(tf.compat.v1.train, TENSORFLOW_CLASSES[spec.name])(**settings)
+    theirs = getattr(tf.compat.v1.train, TENSORFLOW_CLASSES[spec.name])(**spec.values)
     rows = np.random.default_rng(0).zipf(1.1, 6000) % 3000
     dense, sparse = normal(3000, 5, 7, seed=1), normal(6000, 5, 7, seed=2)
     dense.flags.writeable = sparse.flags.writeable = False
@@ -79,6 +80,26 @@ def test_many_blocks_and_hot_rows_agree_with_live_tensorflow(name):
         ours.apply_dense(dense, gradient_scale=scale)
         theirs.apply_gradients([(tf.constant(dense * scale), variable)])
     np.testing.assert_allclose(weights, variable.numpy(), rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spec", KERAS_SPECS, ids=str)
+def test_the_keras_api_agrees_with_live_keras(spec):
+    import tensorflow as tf
+
+    weights = normal(300, 7).astype(np.float32)
+    variable, ours, theirs = tf.Variable(weights.copy()), Optimizer(spec, weights), in_keras(spec)
+    for step in range(3):
+        rows = np.random.default_rng(step).zipf(1.3, 200) % 300
+        dense, sparse = (normal(count, 7, seed=step).astype(np.float32) for count in (300, 200))
+        ours.apply_sparse(rows, sparse)
+        slices = tf.IndexedSlices(tf.constant(sparse), tf.constant(rows), tf.shape(variable))
+        theirs.apply_gradients([(slices, variable)])
+        ours.apply_dense(dense)
+        theirs.apply_gradients([(tf.constant(dense), variable)])
+    np.testing.assert_allclose(weights, variable.numpy(), rtol=2e-5, atol=2e-6)
+    for mine, real in zip(ours.slots.values(), theirs.variables[1:], strict=True):
+        np.testing.assert_allclose(mine, real.numpy(), rtol=1e-4, atol=1e-4)
 
 
 def test_lazy_adam_is_adam_on_the_named_rows_alone():

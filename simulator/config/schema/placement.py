@@ -20,6 +20,7 @@ from simulator.parsing.keys import (
 )
 from simulator.parsing.limits import MAX_RANK, MAX_SHARDS
 from simulator.parsing.numbers import parse_integer
+from simulator.rules import DEFAULT_RULES, RULES
 from strategies.partitioners import Auto, Fixed, MaxSize, MinSize, Partitioner, Whole
 from strategies.registry import BUILT_IN, strategy_names
 
@@ -83,8 +84,8 @@ class PlacementSection(Section):
     partitioner: PartitionerEntry | None = Field(
         None, description="How to split every variable that has no partitioner of its own."
     )
-    rules: Annotated[Literal["v1", "v2"], one_of(["v1", "v2"])] = Field(
-        "v1", description="v1: replica_device_setter. v2: ParameterServerStrategy."
+    rules: Annotated[str, one_of(RULES)] = Field(
+        DEFAULT_RULES, description=" ".join(f"{name}: {each.title}." for name, each in RULES.items())
     )
 
     def build(self) -> PlacementSettings:

@@ -9,11 +9,11 @@ from pydantic import AfterValidator, Field, model_validator
 
 from simulator.config.schema.section import Named, Section, section_for
 from simulator.config.workload import EXPRESSION, Workload
-from simulator.kernels.optimizer_spec import APIS, DEFAULT_SETTINGS, OptimizerSpec
+from simulator.kernels.optimizer_spec import Api, OPTIMIZERS, SETTINGS_BY_API, OptimizerSpec, default_api
 from simulator.kernels.pipeline_spec import Stage, check_pipeline
 from simulator.parsing.errors import InputError
 from simulator.parsing.keys import INTEGER, NOT_NEGATIVE, TRUTH, one_of, within
-from simulator.parsing.numbers import parse_number
+from simulator.parsing.numbers import parse_integer, parse_number
 
 _Decay = Annotated[float, within(parse_number, 0, below=1)]
 _NotNegative = Annotated[float, NOT_NEGATIVE]
@@ -21,14 +21,22 @@ _Truth = Annotated[bool, TRUTH]
 _Integer = Annotated[int, INTEGER]
 
 
+def _settings_of(name: str) -> dict[str, float]:
+    """Under any api."""
+    return {k: v for api in SETTINGS_BY_API.values() for k, v in api.get(name, {}).items()}
+
+
 class OptimizerEntry(Named):
-    """Arguments have the names and defaults of tf.compat.v1.train."""
+    """Settings have the names of tf.compat.v1.train, and their api's defaults."""
 
-    takes: ClassVar = {name: ["api", *settings] for name, settings in DEFAULT_SETTINGS.items()}
+    takes: ClassVar = {name: ["api", "slots", *_settings_of(name)] for name in OPTIMIZERS}
 
-    name: Annotated[str, one_of(DEFAULT_SETTINGS)] = Field(description="such as sgd or adam.")
-    api: Annotated[str, one_of(APIS)] | None = Field(
+    name: Annotated[str, one_of(OPTIMIZERS)] = Field(description="such as sgd or adam.")
+    api: Annotated[Api, one_of(SETTINGS_BY_API)] | None = Field(
         None, description="legacy: tf.compat.v1.train and optimizers.legacy. keras: the newer ones."
+    )
+    slots: Annotated[int, within(parse_integer, 0, 16)] | None = Field(
+        None, description="How many slots it keeps, where it stands in for another optimizer."
     )
     learning_rate: _NotNegative | None = None
     momentum: _NotNegative | None = None
@@ -43,11 +51,25 @@ class OptimizerEntry(Named):
     l1_regularization_strength: _NotNegative | None = None
     l2_regularization_strength: _NotNegative | None = None
     l2_shrinkage_regularization_strength: _NotNegative | None = None
+    weight_decay: _NotNegative | None = None
+
+    @model_validator(mode="after")
+    def _exists_in_its_api(self) -> Self:
+        api = self.api or default_api(self.name)
+        fix = f"Write `api: {'keras' if api == 'legacy' else 'legacy'}`"
+        if self.name not in SETTINGS_BY_API[api]:
+            raise InputError(f"the {api} api has no {self.name}. {fix}.")
+        for setting in self._settings():
+            if setting not in SETTINGS_BY_API[api][self.name]:
+                raise InputError(f"{api} {self.name} takes no `{setting}`. {fix}, or remove it.")
+        return self
+
+    def _settings(self) -> dict[str, float]:
+        return {k: v for k, v in self.arguments().items() if k not in ("api", "slots")}
 
     def build(self) -> OptimizerSpec:
-        settings = self.arguments()
-        api = settings.pop("api", "legacy")
-        return OptimizerSpec(self.name, tuple(settings.items()), api)
+        api = self.api or default_api(self.name)
+        return OptimizerSpec(self.name, tuple(self._settings().items()), api, self.slots)
 
 
 class StageEntry(Section):
