@@ -12,13 +12,13 @@ from simulator.cluster.hardware import Hardware, Rack
 from simulator.cluster.jobs import KNOWN_JOBS, job_name, parse_jobs
 from simulator.cluster.spec import ClusterSpec
 from simulator.config.checker import Checker
-from simulator.rules.base import Rules
 from simulator.config.schema.config import HardwareEntry, RackEntry
 from simulator.parsing.errors import InputError, Location, closest, did_you_mean, quoted
 from simulator.parsing.keys import LABEL, parse_text
 from simulator.parsing.limits import MAX_TASKS, check_limit
 from simulator.parsing.located import LocatedDict, location_of
 from simulator.readers.clusters import read_cluster
+from simulator.rules.base import Rules
 
 _USUAL_SLIPS = {"workers": "worker", "pss": "ps", "parameter_servers": "ps", "servers": "ps"}
 
@@ -80,7 +80,11 @@ def _check_jobs(cluster: Cluster, typed: LocatedDict, rules: Rules) -> None:
                 location_of(typed, key),
             )
     if not cluster.job(*rules.training_jobs):
-        why = f" (under `rules: {rules.name}` the chief only coordinates)" if cluster.job("chief") else ""
+        why = (
+            f" (under `rules: {rules.name}` the chief only coordinates)"
+            if cluster.job("chief")
+            else ""
+        )
         raise InputError(f"no task trains{why}. Add workers, such as `worker: 4`.")
     if not (cluster.ps or rules.workers_hold_variables):
         raise InputError(f"{rules.title} (`rules: {rules.name}`) needs a ps. Add `ps: 1`.")

@@ -40,7 +40,9 @@ class ParameterServerStrategyRules(Rules):
         return replace(spec, is_keras_legacy=spec.api == "legacy")
 
     def legacy_slots(self, spec: OptimizerSpec, trained: Trained) -> Iterator[tuple[int, str]]:
-        return ((index, f"{trained[index]}/{slot}") for index, slot in slots_in_order(spec, trained))
+        return (
+            (index, f"{trained[index]}/{slot}") for index, slot in slots_in_order(spec, trained)
+        )
 
     def legacy_scalars(self, spec: OptimizerSpec, trained: Trained) -> Sequence[Scalar]:
         names = _HYPERPARAMETERS[spec.name].split()

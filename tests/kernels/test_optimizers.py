@@ -99,7 +99,7 @@ def test_the_keras_api_agrees_with_live_keras(spec):
         theirs.apply_gradients([(tf.constant(dense), variable)])
     np.testing.assert_allclose(weights, variable.numpy(), rtol=2e-5, atol=2e-6)
     for mine, real in zip(ours.slots.values(), theirs.variables[1:], strict=True):
-        np.testing.assert_allclose(mine, real.numpy(), rtol=1e-4, atol=1e-4)
+        np.testing.assert_allclose(mine, real.numpy(), rtol=2e-5, atol=2e-6 * abs(mine).max())
 
 
 def test_lazy_adam_is_adam_on_the_named_rows_alone():

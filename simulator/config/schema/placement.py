@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -85,7 +85,8 @@ class PlacementSection(Section):
         None, description="How to split every variable that has no partitioner of its own."
     )
     rules: Annotated[str, one_of(RULES)] = Field(
-        DEFAULT_RULES, description=" ".join(f"{name}: {each.title}." for name, each in RULES.items())
+        DEFAULT_RULES,
+        description=" ".join(f"{name}: {each.title}." for name, each in RULES.items()),
     )
 
     def build(self) -> PlacementSettings:

@@ -9,7 +9,13 @@ from pydantic import AfterValidator, Field, model_validator
 
 from simulator.config.schema.section import Named, Section, section_for
 from simulator.config.workload import EXPRESSION, Workload
-from simulator.kernels.optimizer_spec import Api, OPTIMIZERS, SETTINGS_BY_API, OptimizerSpec, default_api
+from simulator.kernels.optimizer_spec import (
+    OPTIMIZERS,
+    SETTINGS_BY_API,
+    Api,
+    OptimizerSpec,
+    default_api,
+)
 from simulator.kernels.pipeline_spec import Stage, check_pipeline
 from simulator.parsing.errors import InputError
 from simulator.parsing.keys import INTEGER, NOT_NEGATIVE, TRUTH, one_of, within
