@@ -123,5 +123,5 @@ class Scenario(Displayed):
 
 @lru_cache(maxsize=256)
 def _under_rules(spec: OptimizerSpec, rules: Rules) -> OptimizerSpec:
-    """One object for all of a model's variables, so that its slots and costs are worked out once."""
+    """One object for all the variables, so that its slots and costs are worked out once."""
     return rules.optimizer(spec)

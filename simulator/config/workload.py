@@ -1,5 +1,4 @@
 """How a job trains: the `workload` section."""
-# ruff: noqa: RUF009
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ def _keras_rule(spec: OptimizerSpec) -> Rule:
         return _keras_nesterov if spec["use_nesterov"] else _keras_sgd
     if spec.name == "rmsprop":
         return partial(_keras_rmsprop, bool(spec["momentum"]), bool(spec["centered"]))
-    return {"adagrad": _keras_adagrad, "adam": _adam, "adamw": _adamw, "ftrl": _ftrl}[spec.name]
+    return _keras_adagrad if spec.name == "adagrad" else _RULES[spec.name]
 
 
 def _sgd(s: Settings, gradient: Array, spare: Array, weights: Array) -> None:
@@ -192,5 +192,6 @@ _RULES: Mapping[str, Rule] = {
     "rmsprop": _rmsprop,
     "adam": _adam,
     "lazy_adam": _adam,
+    "adamw": _adamw,
     "ftrl": _ftrl,
 }

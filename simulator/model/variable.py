@@ -1,5 +1,4 @@
 """A model's variable, as the user declared it."""
-# ruff: noqa: RUF009
 
 from __future__ import annotations
 

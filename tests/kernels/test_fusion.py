@@ -5,8 +5,9 @@ import pytest
 
 from simulator import map_elementwise
 from simulator.kernels.fusion import LEAST_FUSED_ELEMENTS, run_fused
-from simulator.kernels.optimizer_spec import DEFAULT_SETTINGS, OptimizerSpec
+from simulator.kernels.optimizer_spec import OPTIMIZERS, OptimizerSpec
 from simulator.kernels.optimizers import Optimizer
+from tests.kernels.keras_optimizers import KERAS_SPECS
 
 SIZE = LEAST_FUSED_ELEMENTS + 21  # which is no whole number of vectors
 
@@ -40,11 +41,11 @@ def test_large_maps(text, formula, dtype, threads):
         assert_same_bits(map_elementwise(text, x, y, threads=threads), formula(x, y))
 
 
-@pytest.mark.parametrize("name", DEFAULT_SETTINGS)
-def test_a_large_update_equals_that_of_its_two_halves(name):
+@pytest.mark.parametrize("spec", [*map(OptimizerSpec, OPTIMIZERS), *KERAS_SPECS], ids=str)
+def test_a_large_update_equals_that_of_its_two_halves(spec):
     weights = operand(2, "float32")
-    whole = Optimizer(OptimizerSpec(name), weights.copy())
-    halves = [Optimizer(OptimizerSpec(name), each) for each in np.array_split(weights, 2)]
+    whole = Optimizer(spec, weights.copy())
+    halves = [Optimizer(spec, each) for each in np.array_split(weights, 2)]
     for seed, scale in enumerate([1, 1 / 3, 1]):
         gradient = operand(seed, "float32")
         whole.apply_dense(gradient, gradient_scale=scale)
