@@ -1,8 +1,10 @@
-"""Imports point down the table in docs/architecture.md."""
+"""Imports point down the table in docs/architecture.md, and each class has a name of its own."""
 
 import ast
+import graphlib
 import subprocess
 import sys
+from collections import Counter
 
 from tests.support.data import ROOT
 
@@ -12,36 +14,56 @@ LAYERS = [
     {"advice"},
     {"studies"},
     {"engines"},
-    {"placement", "step"},
+    {"placement"},
+    {"step"},
     {"capture", "config", "readers"},
     {"rules", "cluster", "model", "kernels", "parsing"},
     {"display", "finding", "hooks"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        path.read_text(encoding="utf-8")
+    )
+    for package in ("simulator", "strategies")
+    for path in (ROOT / package).rglob("*.py")
+}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imports(module):
+    """Those inside functions and under TYPE_CHECKING too."""
+    for node in ast.walk(MODULES[module]):
         if isinstance(node, ast.ImportFrom):
-            yield node.module.split(".")
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in names)
         elif isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+            yield from (alias.name for alias in node.names)
 
 
-def test_only_the_display_hooks_reach_up():
-    upward = {
-        (own, module[1])
-        for path in (ROOT / "simulator").rglob("*.py")
-        if (own := path.relative_to(ROOT).parts[1].removesuffix(".py")) != "__init__"
-        for module in imports(path)
-        if module[0] == "simulator" and DEPTH[module[1]] < DEPTH[own]
-    }
-    assert upward == {("display", "report")}
+def test_no_import_points_up():
+    def depth(module):
+        return DEPTH[module.split(".")[1]]
+
+    inner = [module for module in MODULES if module.startswith("simulator.")]
+    pairs = [(own, other) for own in inner for other in imports(own) if other in inner]
+    assert pairs
+    assert [(own, other) for own, other in pairs if depth(other) < depth(own)] == []
+
+
+def test_imports_form_no_circle():
+    graph = {module: set(imports(module)) & MODULES.keys() for module in MODULES}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_no_two_classes_share_a_name():
+    classes = (node for tree in MODULES.values() for node in tree.body)
+    names = Counter(node.name for node in classes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_strategies_stand_alone():
-    paths = (ROOT / "strategies").rglob("*.py")
-    imported = {module[0] for path in paths for module in imports(path)}
+    own = [module for module in MODULES if module.startswith("strategies")]
+    imported = {other.split(".")[0] for module in own for other in imports(module)}
     assert "strategies" in imported
     assert not imported & {"simulator", "ray", "tensorflow"}
 
@@ -53,4 +75,4 @@ def test_placing_loads_no_heavy_library():
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
-    assert not imported & {"ray", "numba", "altair", "pandas", "tensorflow"}
+    assert not imported & {"ray", "numba", "altair", "pandas", "pyarrow", "tensorflow"}

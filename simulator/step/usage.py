@@ -51,12 +51,12 @@ class Memory(NamedTuple):
 
     @property
     def needed_bytes(self) -> int:
-        return self.stored_bytes + math.ceil(self.in_flight_bytes)
+        return self.stored_bytes + round(self.in_flight_bytes)
 
     @property
     def peak_bytes(self) -> int:
         extra_bytes = max(self.in_flight_bytes + self.update_bytes, self.initial_bytes)
-        return self.stored_bytes + math.ceil(extra_bytes)
+        return self.stored_bytes + round(extra_bytes)
 
     def plus(self, other: Memory) -> Memory:
         return Memory(
