@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import simulator
-from simulator.report.charts.load import load_chart
+from simulator.report.charts.load import load_charts
 from simulator.report.charts.style import to_png
 
 ROOT = Path(__file__).parents[1]
@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 
 def main() -> None:
     placement = simulator.place(simulator.load(ROOT / "configs/vgg16.yaml"))
-    (ROOT / "docs/images/load.png").write_bytes(to_png(load_chart(placement)))
+    (ROOT / "docs/images/load.png").write_bytes(to_png(*load_charts(placement)[0]))
 
 
 if __name__ == "__main__":

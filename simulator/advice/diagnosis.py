@@ -2,65 +2,48 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import replace
 
+from simulator.engines.result import Result
 from simulator.finding import Finding
-from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
-
-_LEAST_HOT_RATIO = 1.05
-
-
-class Heat(NamedTuple):
-    load: TaskLoad
-    share: float
-    """Of the traffic of all ps."""
-    ratio: float
-    """`share` over an even share, or over the share that its link's rate calls for."""
-    link_bytes_per_s: float | None
-    """None unless the ps have unequal links."""
-
-    @property
-    def is_even(self) -> bool:
-        return self.ratio < _LEAST_HOT_RATIO
+from simulator.step.load import LoadTable
 
 
-def heat_of(placement: Placement) -> Heat:
-    loads, links = placement.ps_loads, placement.scenario.cluster.link_bytes_per_s
-    total_bytes = sum(load.traffic_bytes for load in loads) or 1
-    rates = [links.get(load.task.host, 0) for load in loads]
-    if not all(rates) or len(set(rates)) < 2:
-        hot = placement.hot
-        return Heat(hot, hot.traffic_bytes / total_bytes, placement.imbalance["traffic"], None)
-    hot, rate = max(
-        zip(loads, rates, strict=True), key=lambda each: each[0].traffic_bytes / each[1]
-    )
-    share = hot.traffic_bytes / total_bytes
-    return Heat(hot, share, share * sum(rates) / rate, rate)
-
-
-def diagnosis(placement: Placement) -> Finding:
+def diagnosis(answer: Placement | Result) -> Finding:
     """What is most wrong with a placement, and why."""
-    return _heat(placement) if placement.fits else _overflow(placement)
+    placement = answer.placement if isinstance(answer, Result) else answer
+    if not placement.fits:
+        return _overflow(placement)
+    heat = _heat(placement, answer.load_table)
+    blamed = answer.timing.bottleneck.variable if isinstance(answer, Result) else None
+    if blamed and blamed == heat.variable:
+        return replace(heat, values={**heat.values, "heaviest": None})  # the bottleneck names it
+    return heat
 
 
 def memory_verdict(placement: Placement) -> Finding | None:
     """About the fullest task, where memory is declared."""
-    declared = [
-        (load.needed_bytes / memory_bytes, memory_bytes, load)
-        for load in placement.loads
-        if load.shards and (memory_bytes := load.task.hardware.memory_bytes)
-    ]
+    declared = [each for each in placement.server_loads if each.task.usable_bytes is not None]
     if not declared:
         return None
-    _, memory_bytes, load = max(declared, key=lambda entry: entry[0])
+    load = max(declared, key=lambda e: (e.excess_bytes, e.peak_bytes / (e.task.usable_bytes or 1)))
     values = {
         "task": load.task.label,
         "fits": placement.fits,
-        "needed_bytes": load.needed_bytes,
-        "memory_bytes": memory_bytes,
+        "peak_bytes": load.peak_bytes,
+        "memory_bytes": load.task.hardware.memory_bytes,
+        "reserved_bytes": load.task.hardware.reserved_bytes,
     }
     return Finding("fullest_task", values, load.task.device)
+
+
+def load_shares(table: LoadTable, task: int) -> dict[int, float]:
+    """By shard, its share of what the load table counts as a task's load."""
+    resource = table.limit_of(task).resource
+    if table.unit == "bytes":
+        resource = replace(table.link_of(task).resource, tasks=(task,))
+    return table.parts(resource)
 
 
 def _overflow(placement: Placement) -> Finding:
@@ -73,25 +56,34 @@ def _overflow(placement: Placement) -> Finding:
     return Finding("overflowing_tasks", values, over[0].task.device)
 
 
-def _heat(placement: Placement) -> Finding:
-    heat = heat_of(placement)
-    task = heat.load.task
-    if len(placement.ps_loads) < 2:
-        return Finding("one_holder", {"task": task.label}, task.device)
-    if heat.is_even:
-        return Finding("no_hot_ps", {"links_differ": bool(heat.link_bytes_per_s)})
-    shards = sorted(heat.load.shards, key=lambda shard: -shard.traffic_bytes)
-    total_bytes = sum(shard.traffic_bytes for shard in shards)
-    heavy = [shard for shard in shards if shard.traffic_bytes >= shards[0].traffic_bytes / 4]
-    if shards[0].traffic_bytes >= total_bytes / 2:
-        heavy = shards[:1]
+def _heat(placement: Placement, table: LoadTable) -> Finding:
+    busiest = placement.loads[table.busiest]
+    task, architecture = busiest.task, placement.scenario.workload.architecture
+    values: dict[str, object]
+    if not any(load.shards for load in placement.ps_loads) and architecture != "ps":
+        values = {"peak_bytes": busiest.peak_bytes, "sent_bytes": busiest.sent_bytes}
+        return Finding("workers_hold_all", values)
+    if len(table.holders) < 2:
+        holds = "the tables" if architecture == "hybrid" else "everything"
+        return Finding("one_holder", {"task": task.label, "holds": holds}, task.device)
+    if table.hot is None:
+        return Finding("no_hot_ps", {"unit": table.unit})
+    limit = table.limit_of(table.busiest)
+    shares = load_shares(table, table.busiest)
+    heaviest = max(shares, key=shares.__getitem__, default=None)
+    name = None if heaviest is None else placement.shards[heaviest].name
+    most = max(shares.values(), default=0)
+    heavy = [most] if most >= 0.5 else [share for share in shares.values() if share >= most / 4]
+    all_bytes = sum(table.traffic[each].bytes for each in table.holders)
     values = {
         "task": task.label,
-        "share": heat.share,
-        "ratio": heat.ratio,
-        "link_bytes_per_s": heat.link_bytes_per_s,
-        "heaviest": shards[0].name,
-        "heavy": len(heavy),
-        "heavy_share": sum(shard.traffic_bytes for shard in heavy) / total_bytes,
+        "resource": limit.resource.kind if table.unit == "seconds" else None,
+        "sharers": len(limit.resource.tasks) - 1,
+        "busy_s": limit.busy_s,
+        "link_bytes_per_s": placement.scenario.cluster.link_bytes_per_s.get(task.host),
+        "ratio": table.ratio,
+        "traffic_share": table.traffic[table.busiest].bytes / (all_bytes or 1),
+        "heaviest": name,
+        "heavy_shares": heavy,
     }
-    return Finding("hot_ps", values, task.device, shards[0].name)
+    return Finding("hot_ps", values, task.device, name)

@@ -9,6 +9,7 @@ import typer
 
 from simulator.parsing.errors import InputError, Location
 from simulator.parsing.units import parse_seconds
+from strategies.registry import BUILT_IN
 
 Config = Annotated[
     Path,
@@ -25,7 +26,13 @@ StrategyName = Annotated[
     typer.Option(
         "--strategy",
         metavar="NAME",
-        help="round_robin, random, greedy, rendezvous, balanced, or file.py:function.",
+        help=f"{', '.join(BUILT_IN)}, or file.py:function.",
+    ),
+]
+After = Annotated[
+    str | None,
+    typer.Option(
+        "--after", metavar="TIME", help="Grow every table by its `growth` first, like 6months."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the report.")]

@@ -25,7 +25,7 @@ from simulator.report.text import printable, warning_lines
 from simulator.report.view import View, Worded
 
 # The page's config has the settings in it, and the outputs do not change the answer.
-_FLAGS_NOT_REPEATED = ("--set", "--html", "--csv", "--trace", "--save")
+_FLAGS_NOT_REPEATED = ("--set", "--after", "--html", "--csv", "--trace", "--save")
 
 
 @dataclass
@@ -44,9 +44,12 @@ class Output:
         for path in filter(None, (self.html, self.csv, self.trace, self.plan)):
             claim_output(path)
 
-    def load(self, config: Path, settings: Iterable[str] | None) -> Scenario:
+    def load(
+        self, config: Path, settings: Iterable[str] | None, after: str | None = None
+    ) -> Scenario:
         """The scenario, which is kept for the page's config."""
-        scenario = load_file(config, settings or ())
+        growth = [] if after is None else [f"model.after={after}"]
+        scenario = load_file(config, [*(settings or ()), *growth])
         self._loaded = config, scenario
         return scenario
 
@@ -82,16 +85,18 @@ class Output:
             raise InputError(problems)
 
     def _page(self, answer: Any) -> str:
+        from simulator.advice.replanning import what_to_change
         from simulator.report.html import Reproduction, page  # Altair is slow to import
         from simulator.report.records import placement_of
-        from simulator.studies.advice import advice
 
         config, scenario = self._loaded
         arguments = _repeatable(sys.argv[1:], config)
         is_taken = any("config.yaml" in argument for argument in arguments)
         name = "reproduced.yaml" if is_taken else "config.yaml"
         command = shlex.join(["placesim", arguments[0], name, *arguments[1:]])
-        change = advice(placement_of(answer)) if isinstance(answer, Placement | Result) else ""
+        change = (
+            what_to_change(placement_of(answer)) if isinstance(answer, Placement | Result) else ""
+        )
         return page(answer, Reproduction(command, name, to_yaml(scenario.to_dict())), change)
 
 

@@ -17,7 +17,7 @@ from simulator.parsing.shapes import format_shape
 from simulator.parsing.units import format_bytes
 from simulator.placement.placement import Placement
 from simulator.report.charts import figures_of
-from simulator.report.charts.style import to_svg
+from simulator.report.charts.style import NARROW, Chart, to_svg
 from simulator.report.records import Answer, Record, placement_of, variable_records
 from simulator.report.text import cluster_summary, printable, warning_lines
 from simulator.report.view import Bar, Line, View
@@ -86,6 +86,11 @@ def _prose(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
+def _narrowed(chart: Chart) -> Chart | None:
+    """A wide chart drawn again for a phone, where shrinking it would leave its text unreadable."""
+    return None if chart.width == NARROW else chart.properties(width=NARROW)
+
+
 def _fill(template: str, answer: object, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("simulator.report"),
@@ -96,6 +101,7 @@ def _fill(template: str, answer: object, **values: Any) -> str:
     )
     environment.filters |= {
         "svg": lambda chart: Markup(to_svg(chart)),
+        "narrowed": _narrowed,
         "printable": printable,
         "prose": _prose,
         "warning_lines": warning_lines,

@@ -21,6 +21,15 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 Answer = Placement | Result | Comparison | Sizing
 
+_TRIAL_KEYS = (
+    "label",
+    "architecture",
+    "peak_bytes",
+    "ps_request_bytes",
+    "progress_per_s",
+    "cost_per_hour",
+    "cost_per_billion_examples",
+)
 # What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _NOT_TEXT = re.compile(r"[\s=+\-@]|(?:[\d.,:/\-\s%]+(?:e[+-]?\d+)?|true|false)$", re.IGNORECASE)
 
@@ -28,7 +37,7 @@ _NOT_TEXT = re.compile(r"[\s=+\-@]|(?:[\d.,:/\-\s%]+(?:e[+-]?\d+)?|true|false)$"
 def placement_of(answer: Answer) -> Placement:
     """Whose variables are listed: for a study, those of the row that its headline speaks of."""
     if isinstance(answer, Comparison | Sizing):
-        return answer._shown.placement
+        return answer.shown.placement
     return answer.placement if isinstance(answer, Result) else answer
 
 
@@ -70,10 +79,10 @@ def _declared_records(scenario: Scenario) -> list[Record]:
 
 def variable_records(placement: Placement) -> list[Record]:
     """The JSON's `variables`, with each one's traffic in one step of every worker."""
-    workers = len(placement.scenario.workers)
+    usages = placement.load_table.step.usages
     records = [row.to_dict() | {"traffic_bytes": 0} for row in placement.variables]
     for record, shard in zip(records, placement.shards, strict=False):  # shards come first
-        record["traffic_bytes"] = round(workers * shard.traffic_bytes)
+        record["traffic_bytes"] = round(usages.of(shard).traffic_bytes)
     return records
 
 
@@ -88,6 +97,7 @@ def _trial(row: Trial, study: Comparison | Sizing) -> Record:
         "fits": row.fits,
         "needed_bytes": row.needed_bytes,
         "traffic_bytes": row.traffic_bytes,
+        **{key: getattr(row, key) for key in _TRIAL_KEYS},
         "imbalance": row.placement.imbalance["traffic"],
         **{key: timing.get(key) for key in ("step_s", "worker_steps_per_s", "examples_per_s")},
         "measured_step_s": row.measured and row.measured.timing.step_s,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -9,6 +10,7 @@ from simulator.config.scenario import Scenario
 from simulator.parsing.units import format_bytes, format_count
 from simulator.placement.placement import Placement
 from simulator.report.view import Worded
+from simulator.rules import DEFAULT_RULES
 
 _MOST_NAME_CHARACTERS = 44
 _MOST_WARNINGS_OF_A_KIND = 3
@@ -48,7 +50,14 @@ def model_summary(scenario: Scenario) -> str:
 
 
 def cluster_summary(scenario: Scenario) -> str:
-    return f"{len(scenario.cluster.ps):,} ps and {format_count(len(scenario.workers), 'worker')}"
+    cluster, workers = scenario.cluster, format_count(len(scenario.workers), "worker")
+    if (accelerators := sum(task.accelerators for task in scenario.workers)) > len(
+        scenario.workers
+    ):
+        workers += f" with {accelerators:,} accelerators"
+    racks = len(set(cluster.rack_of_host.values()) - {None})
+    where = f" in {racks:,} racks" if racks > 1 else ""
+    return f"{len(cluster.ps):,} ps and {workers}{where}" if cluster.ps else workers + where
 
 
 def scenario_summary(scenario: Scenario) -> str:
@@ -56,13 +65,36 @@ def scenario_summary(scenario: Scenario) -> str:
 
 
 def settings_summary(placement: Placement) -> str:
-    workload, parts = placement.scenario.workload, [placement.strategy]
+    workload = placement.scenario.workload
+    parts: list[str] = [workload.architecture] * (workload.architecture != "ps")
+    if workload.architecture != "all_reduce":
+        parts.append(placement.strategy)
     if placement.partitioner != "none":
         parts.append(f"{format_count(len(placement.shards), 'piece')} ({placement.partitioner})")
-    if placement.scenario.placement.rules == "v2":
-        parts.append("v2 rules")
-    return ", ".join([*parts, workload.mode, workload.schedule, workload.optimizer.name])
+    if (rules := placement.scenario.rules.name) != DEFAULT_RULES:
+        parts.append(f"{rules} rules")
+    mode: str = workload.mode
+    if workload.backup_workers:
+        mode += f" with {format_count(workload.backup_workers, 'backup worker')}"
+    trained = (each for each in placement.scenario.model.variables if each.trainable)
+    optimizers = dict.fromkeys(placement.scenario.optimizer_of(each).name for each in trained)
+    wire = workload.wire_dtype and f"{workload.wire_dtype} in transit"
+    return ", ".join(
+        filter(None, [*parts, mode, workload.schedule, " and ".join(optimizers), wire])
+    )
 
 
 def format_speed(per_s: float) -> str:
     return f"{per_s:,.0f}" if per_s >= 100 else f"{per_s:.3g}"
+
+
+def rounded(value: float, error: float) -> float:
+    """To the digits that a relative error leaves meaning in: two at least, and three at most.
+
+    >>> rounded(2916.4, 0.1), rounded(1164.0, 0.03), rounded(8764.0, 0.03), rounded(8764.0, 0)
+    (2900.0, 1160.0, 8800.0, 8760.0)
+    """
+    if not value:
+        return value
+    last_digit = 10.0 ** (math.floor(math.log10(value)) - 2)
+    return float(f"{value:.{3 if value * error < 5 * last_digit else 2}g}")

@@ -75,3 +75,5 @@ class View:
     sections: Sequence[Section] = ()
     warnings: Sequence[Worded] = ()
     assumptions: Sequence[str] = ()
+    appendix: Sequence[Table] = ()
+    """What the page and notebooks have room for, and a terminal has not."""

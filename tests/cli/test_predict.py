@@ -36,7 +36,15 @@ def test_json_and_trace_hold_the_closed_form(config, tmp_path):
 def test_the_report_explains_itself_on_one_screen(config):
     arguments = "predict", config, "--set", "workload.mode=async"
     report = placesim(*arguments, env=os.environ | {"COLUMNS": "80"}).stdout
-    for words in ("examples/s", "By chance", "one machine alone", "pull", "wait", "link out", NAME):
+    for words in (
+        "examples/s",
+        "Likely range",
+        "one machine alone",
+        "pull",
+        "wait",
+        "link out",
+        NAME,
+    ):
         assert words in " ".join(report.split())
     assert len(report.splitlines()) <= 36
 

@@ -4,9 +4,11 @@ from xml.etree import ElementTree
 import pytest
 
 import simulator
-from simulator.report.charts.load import load_chart
-from simulator.report.charts.scaling import scaling_chart
+from simulator.report.charts import figures_of
+from simulator.report.charts.load import load_charts
+from simulator.report.charts.studies import cost_charts, scaling_charts
 from simulator.report.charts.style import specification, to_svg
+from tests.support.data import ROOT
 from tests.support.scenarios import placed, scenario, var
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -16,34 +18,84 @@ def texts(chart, tag):
     return [element.text for element in ElementTree.fromstring(to_svg(chart)).iter(SVG + tag)]
 
 
-def test_the_load_chart_has_units_marks_and_names_on_hover():
+def rows(chart, layer=0):
+    spec = specification(chart)
+    return spec["datasets"][spec["layer"][layer]["data"]["name"]]
+
+
+def heights(chart):
+    drawn = Counter()
+    for segment in rows(chart):
+        drawn[segment["task"]] += segment["top"] - segment["bottom"]
+    return drawn
+
+
+def legend(chart):
+    scale = specification(chart)["layer"][0]["encoding"]["color"]["scale"]
+    return list(zip(scale["domain"], scale["range"], strict=True))
+
+
+def test_the_load_charts_have_units_marks_and_names_on_hover():
     variables = [var('<b>"big"</b> & \0', 2**18), var("small", 2**16)]
-    chart = load_chart(placed(variables, hardware={"default": {"memory": "4 MiB"}}))
-    assert "sent and received in a step (MiB)" in texts(chart, "text")
-    assert set(texts(chart, "title")) >= {
-        r'<b>"big"</b> & \x00: 4 MiB on ps 0',
-        "even share, 2.5 MiB",
-        "memory limit, 4 MiB",
-    }
+    [(load, memory)] = load_charts(placed(variables, hardware={"default": {"memory": "8 MiB"}}))
+    assert "sent and received in a step (MiB)" in texts(load, "text")
+    assert set(texts(load, "title")) >= {r'<b>"big"</b> & \x00: 4 MiB on ps 0', "the mean, 2.5 MiB"}
+    assert "memory limit, 8 MiB" in texts(memory, "title")
+
+
+def test_the_hot_ps_has_the_tallest_bar_though_it_has_the_least_traffic():
+    placement = simulator.place(simulator.load(ROOT / "configs/slow_link_and_straggler.yaml"))
+    [(load, _)] = load_charts(placement)
+    [(task, height)] = heights(load).most_common(1)
+    assert task == "2" and height > rows(load, layer=1)[0]["bottom"]
+    assert placement.ps_loads[2].traffic_bytes < placement.ps_loads[1].traffic_bytes
 
 
 def test_thousands_of_variables_are_merged_and_none_is_lost():
     variables = [var(f"v{index}", index % 997 + 1, 256) for index in range(5000)]
     placement = placed(variables, "random", ps=256)
-    spec = specification(load_chart(placement))
-    segments = spec["datasets"][spec["vconcat"][0]["layer"][0]["data"]["name"]]
-    drawn_mib = Counter()
-    for segment in segments:
-        drawn_mib[segment["task"]] += segment["top"] - segment["bottom"]
-    assert len(segments) < 2000
-    assert [drawn_mib[str(index)] * 2**20 for index in range(256)] == pytest.approx(
-        [load.traffic_bytes for load in placement.ps_loads]
-    )
+    [charts] = load_charts(placement)
+    for chart, quantity in zip(charts, ("traffic_bytes", "peak_bytes"), strict=True):
+        assert len(rows(chart)) < 2000
+        drawn_mib = heights(chart)
+        assert [drawn_mib[str(index)] * 2**20 for index in range(256)] == pytest.approx(
+            [getattr(load, quantity) for load in placement.ps_loads], rel=1e-4
+        )
 
 
-def test_the_scaling_chart_rings_the_knee():
+def test_a_variable_keeps_its_colour_and_a_legend_names_only_what_is_drawn():
+    alike = [var(f"{'tower/' * 6}{n}{'/kernel' * 5}", 4000 - 900 * n, 500) for n in range(3)]
+    variables = [*alike, var("other variables", 900, 500), var("tiny", 1)]
+    figures = figures_of(simulator.compare(scenario(variables, ps=3)))
+    charts = [chart for caption, pair in figures if caption.startswith("Load") for chart in pair]
+    assert len(charts) == 4
+    colours = {}
+    for chart in charts:
+        colour_of = dict(legend(chart))
+        assert set(colour_of) == {row["variable"] for row in rows(chart)}
+        for row in rows(chart):
+            colours.setdefault(row["hover"].split(":")[0], set()).add(colour_of[row["variable"]])
+    named = [colours[each["name"]] for each in variables[:4]]
+    assert [len(each) for each in named] == [1] * 4 and len(set.union(*named)) == 4
+
+
+def test_the_scaling_charts_mark_the_knee_the_current_size_and_the_target():
     options = {"hardware": {"default": {"network": "1 Gbit/s"}}, "transport": "ideal"}
     base = scenario([var(f"v{index}", 10**5) for index in range(12)], workers=3, **options)
-    hovers = Counter(texts(scaling_chart(simulator.size(base, ps=range(1, 7))), "title"))
+    speed, step = scaling_charts(simulator.size(base, ps=range(1, 7), target_step_s=0.3))
     # Past three ps, the three workers' own links are the limit.
-    assert [text[:4] for text, marks in hovers.items() if marks == 2] == ["3 ps"]
+    marks = {row["mark"]: row["x"] for row in rows(speed, layer=2)}
+    assert marks == {"recommended": 1, "current": 2, "knee": 3}
+    assert "the target, 300 ms" in texts(step, "title")
+
+
+def test_cost_is_drawn_against_speed_only_with_prices():
+    hardware = {"default": {"network": "1 Gbit/s"}}
+    base = scenario([var(f"v{index}", 10**5) for index in range(4)], hardware=hardware)
+    assert cost_charts(simulator.size(base, ps=[1, 2])) == []
+    sizing = simulator.size(base.vary(price=0.5, batch_size=10), ps=[1, 2])
+    hourly, billion = map(rows, cost_charts(sizing))
+    assert [(point["x"], point["y"]) for point in hourly] == [
+        (row.examples_per_s, 0.5 * (row.ps + 2)) for row in sizing.rows
+    ]
+    assert billion[0]["y"] == pytest.approx(1.5 * 1e9 / hourly[0]["x"] / 3600)

@@ -1,8 +1,8 @@
 import pytest
 
 import simulator
-from simulator.advice.diagnosis import diagnosis, heat_of
-from tests.support.scenarios import var
+from simulator.advice.diagnosis import diagnosis, memory_verdict
+from tests.support.scenarios import placed, var
 
 
 def on_links(sizes, rates_gbit):
@@ -17,20 +17,37 @@ def on_links(sizes, rates_gbit):
 
 
 @pytest.mark.parametrize("rates_gbit", [(10, 10), (10, 1), (1, 10), (10, 4)])
-def test_the_hot_ps_is_the_one_that_limits_the_predicted_step(rates_gbit):
+def test_the_headline_names_the_ps_that_limits_the_predicted_step(rates_gbit):
     placement = on_links([3_000_000, 1_000_000], rates_gbit)
-    limiting = simulator.predict(placement).timing.bottleneck.device
-    assert heat_of(placement).load.task.device == limiting
+    assert diagnosis(placement).device == simulator.predict(placement).timing.bottleneck.device
 
 
 @pytest.mark.parametrize(
     ("sizes", "rates_gbit", "expected"),
     [
-        ([300, 100], (), "ps 0 is hot: it carries 75.0% of the traffic, 1.50 times its even share"),
-        ([300, 100], (9, 1), "25.0% of the traffic, 2.50 times the share for its 1 Gbit/s link"),
+        ([300, 100], (), "ps 0 is hot: its link carries 75.0% of the traffic"),
+        ([9000, 3000], (9, 1), "25.0% of the traffic, and is busy for 192 us a step, 1.50 times"),
         ([300, 100], (3, 1), "No ps is hot"),
         ([100, 100], (3,), "No ps is hot"),
     ],
 )
 def test_summary(sizes, rates_gbit, expected):
     assert expected in diagnosis(on_links(sizes, rates_gbit)).message
+
+
+def test_a_slow_cpu_is_hot_though_another_ps_has_more_traffic():
+    hardware = {
+        "default": {"network": "100 Gbit/s"},
+        "/job:ps/task:1": {"slowdown": 20, "cores": 1},
+    }
+    placement = placed([var("a", 3_000_000), var("b", 1_000_000)], hardware=hardware)
+    assert diagnosis(placement).message.startswith("ps 1 is hot: its CPU")
+    assert "CPU of ps 1" in simulator.predict(placement).timing.bottleneck.message
+
+
+def test_what_is_reserved_counts_against_a_fit():
+    def verdict(**hardware):
+        placement = placed([var("w", 2**18)], hardware={"/job:ps": {"memory": "1 GiB", **hardware}})
+        return memory_verdict(placement).message.partition(":")[0]
+
+    assert (verdict(), verdict(reserved="1023 MiB")) == ("Fits", "DOES NOT FIT")

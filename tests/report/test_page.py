@@ -1,17 +1,20 @@
 """The page, in a real browser."""
 
 import os
+import re
+import shlex
 import shutil
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
 import simulator
 from simulator.report.html import Reproduction, page
-from tests.support.cli import placesim, write_config
+from tests.support.cli import placesim, placesim_json, write_config
 from tests.support.data import ROOT
-from tests.support.scenarios import placed, var
+from tests.support.scenarios import placed, scenario, var
 
 CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 pytestmark = [
@@ -23,6 +26,12 @@ _FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --remote-debugging-pipe"
 )
+LINKS = {"default": {"network": "1 Gbit/s"}}
+CONFIG_TEXT = "".join(f"key{index}:\n  <b>: {'wide ' * 40}end\n" for index in range(40))
+CLIPPED = """return [...document.querySelectorAll("html, .scroll, pre")]
+    .filter(e => e.scrollWidth > e.clientWidth
+        || e.tagName != "HTML" && e.scrollHeight > e.clientHeight)
+    .map(e => e.textContent.slice(0, 40))"""
 HOSTILE = [
     "</script><script>window.ran=1</script>",
     '"><img src=x onerror="window.ran=1">',
@@ -45,11 +54,15 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    def open_page(answer=None):
+    """Opens the page of an answer, or else the one that a command wrote."""
+
+    def open_page(answer=None, width=1100):
         if answer is not None:
-            (tmp_path / "page.html").write_text(
-                page(answer, Reproduction("", "", "")), encoding="utf-8"
-            )
+            reproduction = Reproduction("placesim place config.yaml", "config.yaml", CONFIG_TEXT)
+            (tmp_path / "page.html").write_text(page(answer, reproduction), encoding="utf-8")
+        metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "screen"})
         browser.get((tmp_path / "page.html").as_uri())
         return browser
 
@@ -58,58 +71,132 @@ def show(browser, tmp_path):
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
 
 
-def names(browser):
-    cells = "[...document.querySelectorAll('#variables td:first-child')]"
+def column(browser, number=1):
+    cells = f"[...document.querySelectorAll('#variables td:nth-child({number})')]"
     return browser.execute_script(f"return {cells}.map(cell => cell.textContent)")
 
 
-def config_on(browser, folder):
-    text = browser.find_element(By.ID, "config").get_attribute("textContent")
-    return simulator.load(write_config(folder, text))
+def text_of(browser, selector):
+    return browser.find_element(By.CSS_SELECTOR, selector).get_attribute("textContent")
 
 
-def test_starts_with_the_finding_and_ends_with_the_config(show, tmp_path):
+def filter_by(browser, query):
+    field = browser.find_element(By.ID, "filter")
+    field.clear()
+    field.send_keys(query)
+    return text_of(browser, "#count")
+
+
+def sort_by(browser, heading):
+    browser.find_element(By.XPATH, f"//*[@id='variables']//button[.='{heading}']").click()
+
+
+def test_it_starts_with_the_hot_ps_and_what_to_change(show, tmp_path):
     config = ROOT / "configs/vgg16.yaml"
     placesim("predict", config, "--strategy", "random", "--html", tmp_path / "page.html")
     browser = show()
-    placement = simulator.place(simulator.load(config), "random")
-    finding = browser.find_element(By.TAG_NAME, "body").text[:500]
-    for part in (f"{placement.hot.task.label} is hot", "fc1/kernel", "balanced", "times as fast"):
-        assert part in finding
-    charts = browser.find_elements(By.TAG_NAME, "svg")
-    assert [chart.size["width"] > 500 for chart in charts] == [True, True]
+    hot = simulator.place(simulator.load(config), "random").busiest.task.label
+    assert text_of(browser, "h1").startswith(f"{hot} is hot")
+    assert "fc1/kernel" in text_of(browser, "body")[:800]
+    assert "balanced" in text_of(browser, "#advice")
+    assert "`" not in browser.find_element(By.TAG_NAME, "body").text
 
 
-def test_a_comparison_shows_the_strategies_and_both_loads(show):
-    browser = show(simulator.compare(simulator.load(ROOT / "configs/vgg16.yaml")))
-    captions = [each.text for each in browser.find_elements(By.TAG_NAME, "figcaption")]
-    assert captions[:2] == ["Strategies side by side", "Load today: greedy"]
-    assert captions[2].startswith("Load under the best: ")
+def test_a_plan_that_does_not_fit_leads_with_every_overflow_and_the_change(show, tmp_path):
+    variables = [var("a", 2**18), var("b", 2**18), var("c", 9), var("d", 9)]
+    hardware = {"default": {"network": "1 Gbit/s"}, "/job:ps": {"memory": "2 MiB"}}
+    config = write_config(tmp_path, scenario(variables, ps=4, hardware=hardware).to_dict())
+    placesim("predict", config, "--html", tmp_path / "page.html", status=3)
+    browser = show()
+    assert re.findall(r"ps \d(?= by)", text_of(browser, "h1")) == ["ps 0", "ps 1"]
+    assert "balanced" in text_of(browser, "#advice")
 
 
-def test_the_table_sorts_by_value_and_filters(show):
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "place --strategy my.py:last --set cluster.ps=3",
+        "place --from config.yaml --strategy balanced --set=cluster.ps=3",
+        "compare --strategy my.py:last",
+        "size --ps 1-3 --strategy my.py:last --target-step-time 1s",
+        "run --scale 0.5",
+    ],
+)
+def test_its_command_gives_the_same_json(show, tmp_path, arguments):
+    (tmp_path / "my.py").write_text(
+        "def last(variables, ps):\n    return [len(ps) - 1] * len(variables)"
+    )
+    sections = {"hardware": LINKS, "workload": {"steps": 2, "warmup": 1}}
+    write_config(tmp_path, scenario([var("w", 300, 300), var("b", 900)], **sections).to_dict())
+    first = placesim_json(*arguments.split(), "config.yaml", "--html", "page.html", cwd=tmp_path)
+    browser = show()
+    command = shlex.split(text_of(browser, "#command"))
+    write_config(tmp_path, text_of(browser, "#config"), command[2])
+    again = placesim_json(*command[1:], cwd=tmp_path)
+    steady = ("variables", "scale", "weights_sum") if command[1] == "run" else first
+    assert {key: again[key] for key in steady} == {key: first[key] for key in steady}
+
+
+def test_the_config_is_shown_and_copied_whole(show):
+    browser = show(placed([var("w", 9)]))
+    box = browser.find_element(By.ID, "config")
+    assert box.get_property("scrollHeight") == box.get_property("clientHeight")
+    browser.find_element(By.CSS_SELECTOR, "[data-copies=config]").click()
+    area = browser.execute_script(
+        "return document.body.appendChild(document.createElement('textarea'))"
+    )
+    area.send_keys(Keys.CONTROL, "v")
+    assert area.get_property("value").strip() == CONFIG_TEXT.strip()
+
+
+def test_the_table_sorts_by_value(show):
     browser = show(placed([var("w10", 300), var("w9", 10**6), var("bias", 250_000)]))
-    headings = {each.text: each for each in browser.find_elements(By.CSS_SELECTOR, "#variables th")}
-    headings["size"].click()
-    assert names(browser) == ["w9", "bias", "w10"]
-    headings["size"].click()
-    assert names(browser) == ["w10", "bias", "w9"]
-    headings["name"].click()
-    assert names(browser) == ["bias", "w9", "w10"]
-    browser.find_element(By.ID, "filter").send_keys("W task:0")
-    assert names(browser) == ["w10"]
+    for heading, expected in [
+        ("size", "w9 bias w10"),
+        ("size", "w10 bias w9"),
+        ("name", "bias w9 w10"),
+    ]:
+        sort_by(browser, heading)
+        assert column(browser) == expected.split()
 
 
-def test_a_long_table_shows_the_rest_on_request(show):
-    browser = show(placed([var(f"v{index}", 1) for index in range(2100)]))
-    assert len(names(browser)) == 2000
+def test_a_filter_for_a_task_finds_that_task_alone(show):
+    browser = show(placed([var(f"v{index}/steps:0", 2) for index in range(80)], ps=40))
+    for query in ("ps 3", "PS:3", "task:3", "task 3", "/job:ps/task:3", "steps:0 ps 3"):
+        assert filter_by(browser, query) == "2 of 80 match"
+        assert column(browser, 7) == ["/job:ps/task:3"] * 2
+    assert filter_by(browser, "/job:worker/task:3") == "0 of 80 match"
+
+
+def test_a_long_table_counts_every_match_and_draws_few(show):
+    browser = show(placed([var(f"v{index}", index + 1) for index in range(3000)]))
+    assert filter_by(browser, "v1") == "1,111 of 3,000 match; the first 100 are shown"
     browser.find_element(By.ID, "more").click()
-    assert len(names(browser)) == 2100
+    assert len(column(browser)) == 1111
+    box = browser.find_element(By.XPATH, "//*[@id='variables']/..")
+    browser.execute_script("arguments[0].scrollTop = 900", box)
+    sort_by(browser, "size")
+    assert (box.get_property("scrollTop"), column(browser)[:1]) == (0, ["v1999"])
 
 
-def test_names_stay_text_and_a_users_function_is_reproduced_by_pins(show, tmp_path):
-    placement = placed([var(name, 9) for name in HOSTILE], lambda variables, _: [1, 1, 0])
-    browser = show(placement)
+def test_it_is_legible_on_a_phone_and_whole_in_print(show):
+    variables = [var("a_long_name/" * 8 + str(index), 999, 99) for index in range(150)]
+    result = simulator.predict(placed(variables, ps=20, hardware=LINKS))
+    browser = show(result, width=375)
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 375
+    charts = [each for each in browser.find_elements(By.TAG_NAME, "svg") if each.is_displayed()]
+    assert len(charts) == 3
+    assert all(each.size["width"] > 0.9 * float(each.get_dom_attribute("width")) for each in charts)
+
+    browser = show(result, width=700)
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    browser.print_page()
+    assert len(column(browser)) == 150
+    assert browser.execute_script(CLIPPED) == []
+
+
+def test_names_stay_text(show):
+    browser = show(placed([var(name, 9) for name in HOSTILE], ps=4))
     assert browser.execute_script("return window.ran") is None
     assert browser.find_elements(By.TAG_NAME, "img") == []
-    assert names(browser) == HOSTILE
+    assert column(browser) == HOSTILE

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from simulator.parsing.errors import quoted
-from simulator.parsing.units import format_bytes, format_bytes_up, format_rate
+from simulator.parsing.units import (
+    format_bytes,
+    format_bytes_up,
+    format_count,
+    format_rate,
+    format_seconds,
+)
 
 _MOST_TASKS_NAMED = 8
 
 
-def fullest_task(task: str, fits: bool, needed_bytes: int, memory_bytes: int) -> str:
+def fullest_task(
+    task: str, fits: bool, peak_bytes: int, memory_bytes: int, reserved_bytes: int | None
+) -> str:
+    reserved = f", less {format_bytes(reserved_bytes)} reserved" if reserved_bytes else ""
     return (
         f"{'Fits' if fits else 'DOES NOT FIT'}: {task}, the fullest, "
-        f"needs {format_bytes(needed_bytes)} of its {format_bytes(memory_bytes)}"
+        f"peaks at {format_bytes(peak_bytes)} of its {format_bytes(memory_bytes)}{reserved}"
     )
 
 
@@ -30,30 +39,47 @@ def overflowing_tasks(excess_bytes: Mapping[str, int], largest: str | None) -> s
     return f"{count:,} tasks are over their memory: {', '.join(named[:-1])} and {named[-1]}.{why}"
 
 
-def one_holder(task: str) -> str:
-    return f"{task} holds everything."
+def one_holder(task: str, holds: str) -> str:
+    return f"{task} holds {holds}."
 
 
-def no_hot_ps(links_differ: bool) -> str:
-    return f"No ps is hot: the traffic {'follows the link rates' if links_differ else 'is even'}."
+def workers_hold_all(peak_bytes: int, sent_bytes: int) -> str:
+    return (
+        f"No ps is needed: every worker holds the whole model, in {format_bytes(peak_bytes)} at "
+        f"its peak, and sends {format_bytes(sent_bytes)} a step."
+    )
+
+
+def no_hot_ps(unit: str) -> str:
+    return f"No ps is hot: {'the traffic is even' if unit == 'bytes' else 'all are equally busy'}."
 
 
 def hot_ps(
     task: str,
-    share: float,
-    ratio: float,
+    resource: str | None,
+    sharers: int,
+    busy_s: float,
     link_bytes_per_s: float | None,
-    heaviest: str,
-    heavy: int,
-    heavy_share: float,
+    ratio: float,
+    traffic_share: float,
+    heaviest: str | None,
+    heavy_shares: Sequence[float],
 ) -> str:
-    due = "its even share"
-    if link_bytes_per_s:
-        due = f"the share for its {format_rate(link_bytes_per_s)} link"
+    """`resource` is None where no link has a rate, so that traffic is all there is to go by."""
+    traffic = f"carries {traffic_share:.1%} of the traffic"
+    if resource is None:
+        load = f"it {traffic}, {ratio:.2f} times the mean"
+    else:
+        rate = f"{format_rate(link_bytes_per_s)} " if link_bytes_per_s else ""
+        what = "CPU" if resource == "cores" else f"{rate}link"
+        if sharers:
+            what += f", shared with {format_count(sharers, 'other task')},"
+        elif resource == "link":
+            what += f" {traffic}, and"
+        load = f"its {what} is busy for {format_seconds(busy_s)} a step, {ratio:.2f} times the mean"
+    if heaviest is None:
+        return f"{task} is hot: {load}."
     cause = f"{quoted(heaviest)} alone is"
-    if heavy > 1:
-        cause = f"{heavy:,} heavy variables, led by {quoted(heaviest)}, are"
-    return (
-        f"{task} is hot: it carries {share:.1%} of the traffic, {ratio:.2f} times {due}. "
-        f"{cause} {heavy_share:.0%} of that."
-    )
+    if len(heavy_shares) > 1:
+        cause = f"{len(heavy_shares):,} variables, led by {quoted(heaviest)}, are"
+    return f"{task} is hot: {load}. {cause} {sum(heavy_shares):.0%} of that."

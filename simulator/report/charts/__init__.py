@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from simulator.engines.result import Result
 from simulator.placement.placement import Placement
-from simulator.report.charts.load import load_chart
-from simulator.report.charts.scaling import scaling_chart
-from simulator.report.charts.strategies import strategies_chart
+from simulator.report.charts.load import load_charts
+from simulator.report.charts.studies import (
+    architecture_charts,
+    cost_charts,
+    scaling_charts,
+    strategy_charts,
+)
 from simulator.report.charts.style import Chart
 from simulator.report.charts.timeline import timeline_chart
 from simulator.report.views.result import time_source
@@ -14,27 +18,28 @@ from simulator.studies.comparison import Comparison
 from simulator.studies.sizing import Sizing
 
 
-def figures_of(answer: object) -> list[tuple[str, Chart]]:
-    """Each with its caption."""
-    figures: list[tuple[str, Chart]] = []
+def figures_of(answer: object) -> list[tuple[str, list[Chart]]]:
+    """Each is a caption and its charts."""
+    figures: list[tuple[str, list[Chart]]] = []
+    placements: dict[str, Placement | Result] = {}
     match answer:
-        case Placement():
-            figures.append(("Load on each ps", load_chart(answer)))
-        case Result():
-            figures.append(("Load on each ps", load_chart(answer.placement)))
-            if answer.timeline:
-                figures.append((f"{time_source(answer)}: one step", timeline_chart(answer)))
+        case Placement() | Result():
+            placements["Load"] = answer
         case Comparison():
-            current, best = answer.current, answer.recommended
-            figures.append(("Strategies side by side", strategies_chart(answer)))
-            if current:
-                chart = load_chart(current.placement, like=best.placement if best else None)
-                figures.append((f"Load today: {current.label}", chart))
-            if best and best is not current:
-                chart = load_chart(best.placement, like=current.placement if current else None)
-                figures.append((f"Load under the best: {best.label}", chart))
+            figures.append(("Strategies side by side", strategy_charts(answer)))
+            if answer.architectures:
+                figures.append(("Architectures", architecture_charts(answer)))
+            if current := answer.current:
+                placements[f"Load today: {current.label}"] = current.answer
+            if (shown := answer.shown) is not current:
+                verdict = "best" if shown.fits else "nearest to fitting"
+                placements[f"Load under the {verdict}: {shown.label}"] = shown.answer
         case Sizing():
-            figures.append(("How far more tasks help", scaling_chart(answer)))
-            if row := answer.recommended:
-                figures.append((f"Load on {row.label}", load_chart(row.placement)))
-    return figures
+            figures.append(("How far more tasks help", scaling_charts(answer)))
+            figures.append(("Cost against speed", cost_charts(answer)))
+            placements[f"Load on {answer.shown.label}"] = answer.shown.answer
+    if placements:
+        figures += zip(placements, load_charts(*placements.values()), strict=True)
+    if isinstance(answer, Result) and answer.timeline:
+        figures.append((f"{time_source(answer)}: one step", [timeline_chart(answer)]))
+    return [(caption, charts) for caption, charts in figures if charts]

@@ -1,176 +1,215 @@
-"""The load on each ps, stacked by variable: traffic and its even share, memory and its limit."""
+"""The load on each ps, stacked by variable: the quantity that "hot" is judged by, and memory."""
 
 from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import altair as alt
 
-from simulator.advice.diagnosis import heat_of
+from simulator.advice.diagnosis import load_shares
+from simulator.cluster.cluster import Task
+from simulator.engines.result import Result
 from simulator.parsing.units import format_bytes, format_count
-from simulator.placement.demand import Demands
-from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
-from simulator.placement.shards import Shard
 from simulator.report.charts import style
-from simulator.report.text import printable, shortened
+from simulator.report.records import placement_of
+from simulator.report.text import printable
+from simulator.step.load import LoadTable
 
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY)
-_OTHERS = "other variables"
+_OTHERS, _TEMPORARIES = "other variables", "temporaries"
+_LIMITS = {"link": "link", "uplink": "uplink", "cores": "CPU"}
 _MOST_SEGMENTS = 1500
+_MOST_WORKERS = 4
 _THINNEST_SHARE = 0.012
-_MOST_PS_SIDE_BY_SIDE = 16
-_HEIGHT = 220
-
-Weigh = Callable[[Shard], float]
+_MOST_NARROW_BARS = 16
 
 
-def load_chart(placement: Placement, like: Placement | None = None) -> style.Chart:
-    """`like` lends its scales and colours, so that two placements can be compared by eye."""
-    loads, pair = placement.server_loads, [placement, like or placement]
-    workers, demands = len(placement.scenario.workers), Demands(placement.scenario)
+class _Stack(NamedTuple):
+    """One task's bar."""
 
-    def traffic(shard: Shard) -> float:
-        return workers * shard.traffic_bytes
-
-    def needed(shard: Shard) -> float:
-        return demands.stored_bytes(shard) + workers * shard.push_bytes
-
-    def peak(weigh: Weigh) -> float:
-        return max(sum(map(weigh, load.shards)) for each in pair for load in each.server_loads) or 1
-
-    side_by_side = len(loads) <= _MOST_PS_SIDE_BY_SIDE
-    width = (style.FULL_WIDTH - 70) // 2 if side_by_side else style.FULL_WIDTH
-    colours = _legend_entries(pair[1], traffic, needed)
-    panels = [
-        _traffic_panel(_Bars(loads, traffic, peak(traffic), colours, width)),
-        _memory_panel(_Bars(loads, needed, peak(needed), colours, width)),
-    ]
-    return alt.hconcat(*panels) if side_by_side else alt.vconcat(*panels)
+    task: Task
+    total: float
+    by_variable: Mapping[str, float]
+    note: str = ""
+    temporaries: float = 0
 
 
-def _legend_entries(placement: Placement, traffic: Weigh, needed: Weigh) -> dict[str, str]:
-    """The variables that do most to heat the hot ps or to fill memory, and their legend labels."""
-    shares: dict[str, float] = defaultdict(float)
-    heat = heat_of(placement)
-    heating = placement.shards if heat.is_even else heat.load.shards
-    for weigh, shards in ((traffic, heating), (needed, placement.shards)):
-        total = sum(map(weigh, shards)) or 1
-        for shard in shards:
-            shares[shard.variable_name] += weigh(shard) / total
-    names = heapq.nlargest(len(_COLOURS), shares, key=shares.__getitem__)
-    return {name: shortened(name) for name in names}
+class _Palette(NamedTuple):
+    labels: Mapping[str, str]
+    """By variable."""
+    colours: Mapping[str, str]
+    """By label."""
 
 
-@dataclass(frozen=True)
-class _Bars:
-    loads: Sequence[TaskLoad]
-    weigh: Weigh
-    peak_bytes: float
-    legend: dict[str, str]
-    width: int
-
-    @property
-    def unit_bytes(self) -> float:
-        return style.byte_unit(self.peak_bytes)[1]
-
-    @property
-    def x(self) -> alt.X:
-        labels = [_tick(load) for load in self.loads]
-        axis = alt.Axis(labelAngle=0, values=labels[:: -(-len(labels) // 24)], labelOverlap=True)
-        return alt.X("task:N", title="ps task", scale=alt.Scale(domain=labels), axis=axis)
-
-    def chart(self, quantity: str, top_bytes: float) -> alt.Chart:
-        names = list(dict.fromkeys(self.legend.values()))
-        colours = alt.Scale(domain=[*names, _OTHERS], range=[*_COLOURS[: len(names)], style.GREY])
-        scale = alt.Scale(domain=[0, top_bytes / self.unit_bytes], nice=True)
-        title = f"{quantity} ({style.byte_unit(self.peak_bytes)[0]})"
-        outline = 0.6 if len(self.loads) <= 64 else 0
-        segments = [segment for load in self.loads for segment in self._segments(load)]
-        bars: alt.Chart = (
-            style.marks(segments)
-            .mark_bar(stroke="white", strokeWidth=outline)
-            .encode(
-                x=self.x,
-                y=alt.Y("bottom:Q", title=title, scale=scale),
-                y2="top:Q",
-                color=alt.Color("variable:N", scale=colours, legend=alt.Legend(columns=3)),
-            )
-            .properties(width=self.width, height=_HEIGHT)
-        )
-        return bars
-
-    def _segments(self, load: TaskLoad) -> Iterator[dict[str, Any]]:
-        """Largest first. What would be too thin to see or to point at is drawn as one."""
-        shards = sorted(load.shards, key=self.weigh, reverse=True)
-        most = max(2, _MOST_SEGMENTS // len(self.loads))
-        least_bytes = _THINNEST_SHARE * self.peak_bytes
-        parts = [
-            (
-                printable(shard.name),
-                self.legend.get(shard.variable_name, _OTHERS),
-                self.weigh(shard),
-            )
-            for shard in shards[:most]
-            if self.weigh(shard) >= least_bytes or len(shards) <= 8
-        ]
-        if rest := shards[len(parts) :]:
-            name = format_count(len(rest), "smaller variable" if parts else "small variable")
-            parts.append((name, _OTHERS, sum(map(self.weigh, rest))))
-        below_bytes = 0.0
-        for name, variable, size_bytes in parts:
-            yield {
-                "task": _tick(load),
-                "variable": variable,
-                "bottom": below_bytes / self.unit_bytes,
-                "top": (below_bytes := below_bytes + size_bytes) / self.unit_bytes,
-                style.HOVER: f"{name}: {format_bytes(size_bytes)} on {load.task.label}",
-            }
-
-
-def _tick(load: TaskLoad) -> str:
-    return str(load.task.index) if load.task.job == "ps" else printable(load.task.label)
-
-
-def _traffic_panel(bars: _Bars) -> style.Chart:
-    even_bytes = sum(sum(map(bars.weigh, load.shards)) for load in bars.loads) / len(bars.loads)
-    label = f"even share, {format_bytes(even_bytes)}"
-    rule = style.marks([{"bottom": even_bytes / bars.unit_bytes, style.HOVER: label}])
-    return alt.layer(
-        bars.chart("sent and received in a step", bars.peak_bytes),
-        rule.mark_rule(color=style.INK, strokeDash=[5, 3], strokeWidth=1.5).encode(y="bottom:Q"),
-    ).properties(title=alt.Title("Traffic", subtitle=f"dashed: {label}"))
-
-
-def _memory_panel(bars: _Bars) -> style.Chart:
-    limits = {
-        _tick(load): memory_bytes
-        for load in bars.loads
-        if (memory_bytes := load.task.hardware.memory_bytes)
-    }
-    # A limit far above the need would flatten the bars, so it is stated and not drawn.
-    drawn = {task: limit for task, limit in limits.items() if limit <= 4 * bars.peak_bytes}
-    sizes = sorted(set(limits.values()))
-    stated = " to ".join(dict.fromkeys(map(format_bytes, sizes[:1] + sizes[-1:])))
-    subtitle = (
-        f"solid: memory limit, {stated}" if drawn else f"memory limit, {stated}, is far above"
+def load_charts(*answers: Placement | Result) -> list[list[style.Chart]]:
+    """Two charts for each placement. All share their scales and colours, to be compared by eye."""
+    loads, memories = zip(*map(_stacks, answers), strict=True)
+    palette = _palette(answers[0].load_table.hot, loads[0], memories[0])
+    most_load, most_memory = (
+        max(stack.total for stacks in each for stack in stacks) or 1 for each in (loads, memories)
     )
+    return [
+        [
+            _load_chart(answer.load_table, load, most_load, palette),
+            _memory_chart(memory, most_memory, palette),
+        ]
+        for answer, load, memory in zip(answers, loads, memories, strict=True)
+    ]
+
+
+def _stacks(answer: Placement | Result) -> tuple[list[_Stack], list[_Stack]]:
+    """Load, then memory. Of many workers that hold variables, only the most loaded are drawn."""
+    placement = placement_of(answer)
+    table, tasks = answer.load_table, placement.loads
+    ps_count, usages = len(placement.ps_loads), table.step.usages
+
+    def drawn(indices: Sequence[int], rank: Any) -> list[int]:
+        others = heapq.nlargest(_MOST_WORKERS, [n for n in indices if n >= ps_count], key=rank)
+        return [n for n in indices if n < ps_count] + sorted(others)
+
+    loads, memories = [], []
+    for index in drawn(table.holders, table.amount):
+        total, parts = table.amount(index), defaultdict[str, float](float)
+        for shard, share in load_shares(table, index).items():
+            parts[placement.shards[shard].variable_name] += share * total
+        limit = _LIMITS[table.limit_of(index).resource.kind] if table.unit == "seconds" else ""
+        loads.append(_Stack(tasks[index].task, total, parts, limit))
+    holding = [n for n, load in enumerate(tasks) if load.shards or n in table.holders]
+    for index in drawn(holding, lambda n: (tasks[n].excess_bytes, tasks[n].peak_bytes)):
+        load, parts = tasks[index], defaultdict[str, float](float)
+        for held in load.shards:
+            parts[held.variable_name] += usages.memory(held).needed_bytes
+        extra_bytes = load.peak_bytes - load.needed_bytes
+        memories.append(_Stack(load.task, load.peak_bytes, parts, temporaries=extra_bytes))
+    return loads, memories
+
+
+def _palette(hot: Task | None, loads: list[_Stack], memories: list[_Stack]) -> _Palette:
+    """For the variables that do most to load the hot ps, or to fill memory."""
+    shares: dict[str, float] = defaultdict(float)
+    for stacks in ([each for each in loads if each.task == hot] or loads, memories):
+        total = sum(stack.total for stack in stacks) or 1
+        for stack in stacks:
+            for name, amount in stack.by_variable.items():
+                shares[name] += amount / total
+    names = heapq.nlargest(len(_COLOURS), shares, key=shares.__getitem__)
+    labels = style.distinct_labels(names, taken=(_OTHERS, _TEMPORARIES))
+    colours = {labels[name]: colour for name, colour in zip(names, _COLOURS, strict=False)}
+    return _Palette(labels, colours | {_OTHERS: style.GREY, _TEMPORARIES: style.DARK_GREY})
+
+
+def _load_chart(
+    table: LoadTable, stacks: list[_Stack], top: float, palette: _Palette
+) -> style.Chart:
+    if table.unit == "seconds":
+        limits = " or ".join(sorted({stack.note for stack in stacks if stack.total}, reverse=True))
+        unit, title, quantity = style.time_unit(top), "Busy time", f"{limits} busy in a step"
+    else:
+        unit, title, quantity = style.byte_unit(top), "Traffic", "sent and received in a step"
+    mean = sum(map(table.amount, table.holders)) / len(table.holders)
+    label = f"the mean, {unit.spell(mean)}"
+    rule = style.marks([{"bottom": mean / unit.size, style.HOVER: label}])
+    dashed = rule.mark_rule(color=style.INK, strokeDash=[5, 3], strokeWidth=1.5)
+    bars = _bars(stacks, quantity, unit, top, palette)
+    return _framed(
+        stacks, alt.Title(title, subtitle=f"dashed: {label}"), bars, dashed.encode(y="bottom:Q")
+    )
+
+
+def _memory_chart(stacks: list[_Stack], top: float, palette: _Palette) -> style.Chart:
+    unit = style.byte_unit(top)
+    limits = {s.task: s.task.usable_bytes for s in stacks if s.task.usable_bytes is not None}
+    what = "memory limit"
+    if any(task.hardware.reserved_bytes for task in limits):
+        what = "memory less reserved"
+    # A limit far above the need would flatten the bars, so it is stated and not drawn.
+    drawn = {task: limit for task, limit in limits.items() if limit <= 4 * top}
+    sizes = sorted(limits.values())
+    stated = f"{what}, " + " to ".join(dict.fromkeys(map(format_bytes, sizes[:1] + sizes[-1:])))
+    subtitle = f"solid: {stated}" if drawn else f"{stated}, is far above"
     rows = [
         {
-            "task": task,
-            "bottom": limit / bars.unit_bytes,
-            style.HOVER: f"memory limit, {format_bytes(limit)}",
+            "task": _tick(task, stacks),
+            "bottom": limit / unit.size,
+            style.HOVER: f"{what}, {format_bytes(limit)}",
         }
         for task, limit in drawn.items()
     ]
-    ticks = style.marks(rows).mark_tick(
-        color=style.INK, opacity=1, thickness=2.5, size=bars.width / len(bars.loads)
+    ticks = style.marks(rows).mark_tick(color=style.INK, opacity=1, thickness=2.5)
+    bars = _bars(stacks, "weights, slots and gradients", unit, max([top, *drawn.values()]), palette)
+    title = alt.Title("Peak memory", subtitle=subtitle if limits else "no limit declared")
+    return _framed(stacks, title, bars, ticks.encode(x=_x(stacks), y="bottom:Q"))
+
+
+def _framed(stacks: list[_Stack], title: alt.Title, *layers: alt.Chart) -> style.Chart:
+    width = style.NARROW if len(stacks) <= _MOST_NARROW_BARS else style.WIDE
+    return alt.LayerChart(layer=layers, title=title, width=width, height=220)
+
+
+def _tick(task: Task, stacks: Sequence[_Stack]) -> str:
+    """A bare index, if all the tasks are of one job."""
+    return str(task.index) if stacks[0].task.job == stacks[-1].task.job else printable(task.label)
+
+
+def _x(stacks: Sequence[_Stack]) -> alt.X:
+    labels, job = [_tick(stack.task, stacks) for stack in stacks], stacks[0].task.job
+    is_one_job = job == stacks[-1].task.job
+    axis = alt.Axis(
+        labelAngle=0 if is_one_job else -45,
+        values=labels[:: -(-len(labels) // 24)],
+        labelOverlap=True,
     )
-    return alt.layer(
-        bars.chart("weights, slots and gradients", max([bars.peak_bytes, *drawn.values()])),
-        ticks.encode(x=bars.x, y="bottom:Q"),
-    ).properties(title=alt.Title("Memory", subtitle=subtitle if limits else "no limit declared"))
+    title = printable(job) if is_one_job else None
+    return alt.X("task:N", title=title, scale=alt.Scale(domain=labels), axis=axis)
+
+
+def _bars(
+    stacks: list[_Stack], quantity: str, unit: style.Unit, top: float, palette: _Palette
+) -> alt.Chart:
+    rows: list[dict[str, Any]] = []
+    for stack in stacks:
+        below = 0.0
+        where = printable(stack.task.label) + (f"'s {stack.note}" if stack.note else "")
+        for name, label, amount in _segments(stack, top, _MOST_SEGMENTS // len(stacks), palette):
+            rows.append(
+                {
+                    "task": _tick(stack.task, stacks),
+                    "variable": label,
+                    "bottom": below / unit.size,
+                    "top": (below := below + amount) / unit.size,
+                    style.HOVER: f"{name}: {unit.spell(amount)} on {where}",
+                }
+            )
+    scale = alt.Scale(domain=[0, top / unit.size], nice=True)
+    chart: alt.Chart = (
+        style.marks(rows)
+        .mark_bar(stroke="white", strokeWidth=0.6 if len(stacks) <= 64 else 0)
+        .encode(
+            x=_x(stacks),
+            y=alt.Y("bottom:Q", title=f"{quantity} ({unit.name})", scale=scale),
+            y2="top:Q",
+            color=style.colours("variable", palette.colours, rows).legend(direction="vertical"),
+        )
+    )
+    return chart
+
+
+def _segments(
+    stack: _Stack, top: float, most: int, palette: _Palette
+) -> Iterator[tuple[str, str, float]]:
+    """Each with its name and its legend label. What is too thin to see is drawn as one."""
+    amounts = stack.by_variable
+    thick = [name for name in amounts if amounts[name] >= _THINNEST_SHARE * top]
+    names = sorted(thick, key=lambda name: (name not in palette.labels, -amounts[name]))
+    names = names[: max(most, len(_COLOURS))]
+    for name in names:
+        yield printable(name), palette.labels.get(name, _OTHERS), amounts[name]
+    rest = stack.total - stack.temporaries - sum(amounts[name] for name in names)
+    if count := len(amounts) - len(names):
+        yield format_count(count, "smaller variable" if names else "small variable"), _OTHERS, rest
+    if stack.temporaries:
+        yield "an update's or an initializer's temporaries", _TEMPORARIES, stack.temporaries

@@ -32,7 +32,7 @@ def timeline_chart(result: Result) -> style.Chart:
         for task in [each for each in tasks if each.job == job][:_MOST_TASKS_OF_A_JOB]
     ]
     zero_s = min(span.start_s for each in spans.values() for span in each)
-    unit, unit_s = style.time_unit(result.timing.step_s)
+    unit, unit_s, _ = style.time_unit(result.timing.step_s)
     data = [
         {
             "task": printable(task.label),
@@ -46,8 +46,6 @@ def timeline_chart(result: Result) -> style.Chart:
         for task in shown
         for lane, span in in_lanes(spans[task.device][:_MOST_SPANS_OF_A_TASK])
     ]
-    phases = [phase for phase in _COLOURS if any(row["phase"] == phase for row in data)]
-    colours = alt.Scale(domain=phases, range=[_COLOURS[phase] for phase in phases])
     subtitle = f"{len(shown)} of {len(tasks):,} tasks" if len(shown) < len(tasks) else ""
     chart: alt.Chart = (
         style.marks(data)
@@ -55,12 +53,12 @@ def timeline_chart(result: Result) -> style.Chart:
         .encode(
             x=alt.X("start:Q", title=f"time since the step began ({unit})"),
             x2="end:Q",
-            y=alt.Y("task:N", sort=None, title="task"),
+            y=alt.Y("task:N", sort=None, title=None),
             yOffset="lane:O",
-            color=alt.Color("phase:N", scale=colours),
+            color=style.colours("phase", _COLOURS, data),
         )
         .properties(
-            width=style.FULL_WIDTH - 30,
+            width=style.WIDE,
             height=24 * len(shown),
             title=alt.Title(f"Step {step + 1}", subtitle=subtitle),
         )

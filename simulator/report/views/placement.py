@@ -7,14 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from simulator.advice.diagnosis import diagnosis, heat_of, memory_verdict
+from simulator.advice.diagnosis import diagnosis, load_shares, memory_verdict
+from simulator.cluster.cluster import Task
 from simulator.config.scenario import Scenario
 from simulator.parsing.shapes import format_shape
-from simulator.parsing.units import format_bytes, format_rate, format_seconds
+from simulator.parsing.units import format_bytes, format_bytes_up, format_rate, format_seconds
 from simulator.placement.moves import Moves
 from simulator.placement.placement import Placement
 from simulator.report.text import scenario_summary, settings_summary, shortened
 from simulator.report.view import Bar, Line, Section, Table, TableRow, View
+from simulator.step.load import LoadTable
 
 _MOST_VARIABLES = 8
 _MOST_TASKS = 9
@@ -30,14 +32,13 @@ def scenario_view(scenario: Scenario) -> View:
 
 
 def placement_view(placement: Placement) -> View:
-    traffic = {load.task.device: load.traffic_bytes for load in placement.server_loads}
     return View(
         scenario_summary(placement.scenario),
         settings_summary(placement),
         [diagnosis(placement).message],
         hot_variables(placement),
         [
-            [load_table("Expected load", placement, {"traffic/step": bars(traffic, format_bytes)})],
+            [expected_load(placement, placement.load_table)],
             [
                 imbalance_line(placement.imbalance),
                 _bound_line(placement),
@@ -103,14 +104,22 @@ def _largest_variables(scenario: Scenario) -> Table:
     return Table("Largest variables", list(map(TableRow, rows)))
 
 
-def load_table(
-    caption: str, placement: Placement, columns: Mapping[str, Mapping[str, Bar]]
+def expected_load(placement: Placement, table: LoadTable) -> Table:
+    traffic = {load.task.device: load.traffic_bytes for load in placement.server_loads}
+    columns = {"traffic/step": bars(traffic, format_bytes)}
+    if table.unit == "seconds":
+        busy_s = {placement.loads[task].task.device: table.amount(task) for task in table.holders}
+        columns["busy/step"] = bars(busy_s, format_seconds)
+    return task_table("Expected load", placement, table.hot, columns)
+
+
+def task_table(
+    caption: str, placement: Placement, hot: Task | None, columns: Mapping[str, Mapping[str, Bar]]
 ) -> Table:
     """A row for each task that holds variables. `columns` are by heading, then by device."""
-    loads, heat = placement.server_loads, heat_of(placement)
-    hot = None if heat.is_even else heat.load
+    loads = placement.server_loads
     stored = bars({load.task.device: load.stored_bytes for load in loads}, format_bytes)
-    ranked = sorted(loads, key=lambda e: (e is not hot, -e.excess_bytes, -e.traffic_bytes))
+    ranked = sorted(loads, key=lambda e: (e.task != hot, -e.excess_bytes, -e.traffic_bytes))
     minor = ranked[_MOST_TASKS - 2 : -1] if len(loads) > _MOST_TASKS else []
     minor_devices = {load.task.device for load in minor}
     rows = [
@@ -119,17 +128,17 @@ def load_table(
                 "task": load.task.label,
                 "variables": f"{len(load.shards):,}",
                 "stored": stored[load.task.device],
-                **{heading: column[load.task.device] for heading, column in columns.items()},
-                "needed": format_bytes(load.needed_bytes),
+                **{heading: column.get(load.task.device) for heading, column in columns.items()},
+                "peak": format_bytes(load.peak_bytes),
                 "memory": known(load.task.hardware.memory_bytes, format_bytes),
-                "over by": known(load.excess_bytes or None, format_bytes),
+                "over by": known(load.excess_bytes or None, format_bytes_up),
             },
-            "alarm" if load is hot or load.excess_bytes else "plain",
+            "alarm" if load.task == hot or load.excess_bytes else "plain",
             load.task.device in minor_devices,
         )
         for load in loads
     ]
-    return Table(caption, rows, spare_columns=("over by", "needed", "memory"))
+    return Table(caption, rows, spare_columns=("over by", "peak", "variables", "memory"))
 
 
 def imbalance_line(imbalance: Mapping[str, float]) -> Line:
@@ -162,19 +171,17 @@ def pipeline_line(placement: Placement, suffix: str = "") -> Line | None:
 
 def hot_variables(placement: Placement) -> Table | None:
     """The variables that make the hot ps hot."""
-    heat, workers = heat_of(placement), len(placement.scenario.workers)
-    total_bytes = sum(shard.traffic_bytes for shard in heat.load.shards)
-    if not placement.fits or not total_bytes or (heat.is_even and len(placement.ps_loads) > 1):
+    table = placement.load_table
+    if not placement.fits or (table.hot is None and len(table.holders) > 1):
         return None
-    heaviest = heapq.nlargest(_MOST_EXAMPLES, heat.load.shards, key=lambda e: e.traffic_bytes)
+    shares = load_shares(table, table.busiest)
     rows = [
         (
-            shortened(shard.name),
-            format_shape(shard.shape),
-            format_bytes(workers * shard.traffic_bytes),
-            f"{shard.traffic_bytes / total_bytes:.0%} of it",
+            shortened(placement.shards[index].name),
+            format_shape(placement.shards[index].shape),
+            f"{shares[index]:.0%} of its load",
         )
-        for shard in heaviest
+        for index in heapq.nlargest(_MOST_EXAMPLES, shares, key=shares.__getitem__)
     ]
     return listing(rows, text_columns=2)
 

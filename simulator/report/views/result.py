@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 from simulator.advice.diagnosis import diagnosis
 from simulator.cluster.cluster import Task
@@ -10,17 +10,25 @@ from simulator.engines.actors.measurement import Measurement
 from simulator.engines.flow.prediction import Prediction
 from simulator.engines.result import Result
 from simulator.parsing.units import format_bytes, format_count, format_seconds
-from simulator.report.text import format_speed, scenario_summary, settings_summary, shortened
-from simulator.report.view import Bar, Line, Section, Table, TableRow, Tone, View
+from simulator.report.text import (
+    format_speed,
+    rounded,
+    scenario_summary,
+    settings_summary,
+    shortened,
+)
+from simulator.report.view import Bar, Line, Table, TableRow, Tone, View
 from simulator.report.views.placement import (
     bars,
+    expected_load,
     hot_variables,
     imbalance_line,
     listing,
-    load_table,
     memory_line,
     pipeline_line,
+    task_table,
 )
+from simulator.studies.costs import cost_per_hour, format_money
 
 _MOST_PS, _MOST_OTHER_TASKS = 8, 3
 _MOST_NODES = 4
@@ -28,40 +36,57 @@ _MOST_TASKS_OF_A_NODE = 6
 
 
 def result_view(result: Result) -> View:
-    placement, details = result.placement, result.details
-    memory, headline = memory_line(placement), [diagnosis(placement).message]
-    if isinstance(details, Prediction):
-        speed = [_speed_line(result), _range_line(result, details), _speedup_line(result, details)]
-        sections: list[Section] = [
-            [*speed, memory] if placement.fits else [memory, *speed],
-            [_phase_table(result)],
-            [_utilisation_table(result, details)],
-        ]
-        if placement.fits:
-            headline.append(result.timing.bottleneck.message)
-        evidence = _causes(details) if placement.fits else None
-    else:
-        assert isinstance(details, Measurement)
-        threads = details.input_threads
-        mapped = f"; maps ran on {format_count(threads, 'thread')}" if threads else ""
-        lines = [
-            imbalance_line(result.imbalance),
-            memory,
-            _speed_line(result),
-            Line(result.timing.bottleneck.message),
-            _staleness_line(details),
-            pipeline_line(placement, mapped),
-            *_node_lines(result, details),
-        ]
-        sections, evidence = [[_counted_load(result, details)], lines], hot_variables(placement)
-    return View(
+    placement = result.placement
+    view = View(
         scenario_summary(placement.scenario),
         settings_summary(placement),
-        headline,
-        evidence,
-        sections,
-        result.warnings,
-        result.assumptions,
+        [diagnosis(result).message],
+        warnings=result.warnings,
+        assumptions=result.assumptions,
+    )
+    if isinstance(result.details, Prediction):
+        return _with_prediction(view, result, result.details)
+    assert isinstance(result.details, Measurement)
+    return _with_measurement(view, result, result.details)
+
+
+def _with_prediction(view: View, result: Result, predicted: Prediction) -> View:
+    """Of a plan that does not fit, the memory comes first and the speed is an aside."""
+    placement = result.placement
+    speed = [_speed_line(result), _range_line(result, predicted), _speedup_line(result, predicted)]
+    memory, load = memory_line(placement), expected_load(placement, result.load_table)
+    times = [_phase_table(result), _utilisation_table(result, predicted)]
+    if not placement.fits:
+        return replace(view, sections=[[memory, *speed], [load]], appendix=times)
+    return replace(
+        view,
+        headline=[*view.headline, result.timing.bottleneck.message],
+        evidence=_causes(predicted),
+        sections=[[*speed, _cost_line(result), memory], *([table] for table in times)],
+        appendix=[load],
+    )
+
+
+def _with_measurement(view: View, result: Result, measured: Measurement) -> View:
+    placement, table = result.placement, result.load_table
+    if placement.fits and table.hot and table.unit == "seconds":
+        view = replace(view, headline=[f"On the declared hardware, {view.headline[0]}"])
+    threads = measured.input_threads
+    mapped = f"; maps ran on {format_count(threads, 'thread')}" if threads else ""
+    lines = [
+        imbalance_line(result.imbalance),
+        memory_line(placement),
+        _speed_line(result),
+        Line(result.timing.bottleneck.message),
+        _staleness_line(measured),
+        pipeline_line(placement, mapped),
+        *_node_lines(result, measured),
+    ]
+    return replace(
+        view,
+        evidence=hot_variables(placement),
+        sections=[[_counted_load(result, measured)], lines],
+        appendix=[_phase_table(result)],
     )
 
 
@@ -72,20 +97,26 @@ def time_source(result: Result) -> str:
     return f"Measured at scale {scale:g}" if scale < 1 else "Measured"
 
 
+def _figure(result: Result, value: float) -> float:
+    """A prediction is given to no more digits than its range supports."""
+    if not isinstance(result.details, Prediction):
+        return value
+    low, high = result.details.worker_steps_per_s_range
+    return rounded(value, (high - low) / (high + low))
+
+
 def _speed_line(result: Result) -> Line:
     timing = result.timing
-    rates = [f"{format_speed(timing.worker_steps_per_s)} worker-steps/s"]
-    if timing.examples_per_s is not None:
-        rates.append(f"{format_speed(timing.examples_per_s)} examples/s")
-    text = f"{time_source(result)}: {format_seconds(timing.step_s)} a step, {', '.join(rates)}"
-    return Line(text, "strong" if result.placement.fits else "plain")
+    rates = {"worker-steps": timing.worker_steps_per_s, "examples": timing.examples_per_s}
+    parts = [f"{format_seconds(_figure(result, timing.step_s))} a step"]
+    parts += [f"{format_speed(_figure(result, r))} {unit}/s" for unit, r in rates.items() if r]
+    tone: Tone = "strong" if result.placement.fits else "plain"
+    return Line(f"{time_source(result)}: {', '.join(parts)}", tone)
 
 
 def _range_line(result: Result, predicted: Prediction) -> Line | None:
-    low, high = map(format_speed, predicted.worker_steps_per_s_range)
-    if result.placement.scenario.workload.mode == "sync" or low == high:
-        return None
-    return Line(f"By chance alone, a run's rate ranges from {low} to {high} worker-steps/s")
+    low, high = (format_speed(_figure(result, end)) for end in predicted.worker_steps_per_s_range)
+    return None if low == high else Line(f"Likely range: {low} to {high} worker-steps/s")
 
 
 def _speedup_line(result: Result, predicted: Prediction) -> Line | None:
@@ -93,7 +124,14 @@ def _speedup_line(result: Result, predicted: Prediction) -> Line | None:
         return None
     workers = len(result.placement.scenario.workers)
     verdict = "one machine would be faster" if speedup < 1 else f"{workers:,} would be perfect"
-    return Line(f"That is {format_speed(speedup)} times one machine alone; {verdict}")
+    times = format_speed(_figure(result, speedup))
+    return Line(f"That is {times} times one machine alone; {verdict}")
+
+
+def _cost_line(result: Result) -> Line | None:
+    if (hourly := cost_per_hour(result.placement.scenario)) is None:
+        return None
+    return Line(f"The cluster costs {format_money(hourly)} an hour")
 
 
 def _phase_table(result: Result) -> Table:
@@ -101,7 +139,7 @@ def _phase_table(result: Result) -> Table:
     names = ("pull", "compute", "push", "wait")
     for name, seconds in zip(names, astuple(result.timing.phases), strict=True):
         share = round(seconds / result.timing.step_s, 9)
-        time = format_seconds(seconds if share else 0)
+        time = format_seconds(_figure(result, seconds) if share else 0)
         rows.append(TableRow({"phase": name, "time": time, "share": Bar(f"{share:.0%}", share)}))
     return Table("A worker's step", rows)
 
@@ -138,7 +176,7 @@ def _counted_load(result: Result, measured: Measurement) -> Table:
         "traffic/step": bars({d: measured.tasks[d].traffic_bytes for d in devices}, format_bytes),
         "busy/step": bars({d: measured.tasks[d].busy_s for d in devices}, format_seconds),
     }
-    return load_table("Load, as counted on Ray", result.placement, columns)
+    return task_table("Load, as counted on Ray", result.placement, result.load_table.hot, columns)
 
 
 def _staleness_line(measured: Measurement) -> Line | None:

@@ -1,1 +1,0 @@
-from simulator.cli.streams import status_line as status_line  # MOVED
