@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 from simulator.cluster.cluster import Task
 from simulator.finding import Finding
+from simulator.model.shard import Shard
 from simulator.parsing.errors import InputError, Problem, quoted
 from simulator.parsing.files import write_text
 from simulator.parsing.shapes import Shape
 from simulator.placement.placement import Placement
-from simulator.placement.shards import Shard
 from simulator.readers.inventory import warning_about
 from simulator.report.text import scenario_summary, settings_summary
+from simulator.step.usage import Usages, is_replicated
 
 _TEMPLATE = Path(__file__).with_name("template.py")
 _PLAN_STARTS, _PLAN_ENDS = "# The plan.\n", "# End of the plan.\n"
@@ -54,11 +55,7 @@ def tensorflow_module(placement: Placement) -> str:
 
 def _plan_lines(placement: Placement) -> Iterator[str]:
     summary = f"{scenario_summary(placement.scenario)}: {settings_summary(placement)}"
-    traffic = {
-        load.task.index: round(sum(shard.traffic_bytes for shard in load.shards))
-        for load in placement.ps_loads
-    }
-    placed = list(_placed(placement))
+    placed, traffic = _on_ps(placement)
     weights = [each for each in placed if each.first.variable.role == "weight"]
     yield f"SUMMARY = {summary!a}"
     yield "# By task, in one step of one worker. An unplanned variable goes where there is least."
@@ -75,6 +72,22 @@ def _plan_lines(placement: Placement) -> Iterator[str]:
         if scalar.beside is None:
             yield f"    Planned({scalar.name!a}, (), [{_task(task)!a}]),"
     yield "]"
+
+
+def _on_ps(placement: Placement) -> tuple[list[_Placed], dict[int, int]]:
+    """The variables, and each ps's traffic. What a hybrid would all-reduce goes to a ps too."""
+    scenario, usages = placement.scenario, Usages(placement.scenario)
+    traffic = {task.index: 0.0 for task in scenario.cluster.ps}
+    for shard, task in zip(placement.shards, placement.holders, strict=True):
+        if task.job == "ps" and not is_replicated(scenario, shard.variable):
+            traffic[task.index] += usages.traffic(shard).bytes
+    placed = list(_placed(placement))
+    for position, (first, _) in enumerate(placed):
+        if is_replicated(scenario, first.variable):
+            least = min(traffic, key=traffic.__getitem__)
+            traffic[least] += first.variable.bytes * (first.variable.pulls + first.variable.pushes)
+            placed[position] = _Placed(first, (least,))
+    return placed, {index: round(size_bytes) for index, size_bytes in traffic.items()}
 
 
 def _placed(placement: Placement) -> Iterator[_Placed]:
@@ -110,8 +123,8 @@ def _names(placement: Placement, weights: Sequence[_Placed]) -> list[str]:
     problems = []
     for variable in (each.first.variable for each in weights):
         name = _plain(variable.name)
-        # Only a graph checks names. Eager TensorFlow, and so `v2`, takes any text.
-        is_checked = scenario.placement.rules == "v1" and variable.has_real_name
+        # Only a graph checks names. Eager TensorFlow takes any text.
+        is_checked = scenario.rules.builds_graph and variable.has_real_name
         if is_checked and not _OP_NAME.fullmatch(name):
             message = (
                 f"TensorFlow refuses the variable name {quoted(variable.name)} in a graph. Rename "
@@ -136,7 +149,7 @@ def export_warnings(placement: Placement) -> Iterator[Finding]:
     if placement.scenario.workload.architecture == "hybrid":
         yield Finding("hybrid_not_exported")
     yield from _name_warnings(list(_placed(placement)))
-    rules = placement.scenario.placement.rules
+    rules = placement.scenario.rules
     split = [shard for shard in placement.shards if shard.index == 1]
     for routing in ("div", "mod"):
         names = [
@@ -144,11 +157,13 @@ def export_warnings(placement: Placement) -> Iterator[Finding]:
             for shard in split
             if shard.variable.lookup and shard.variable.lookup.routing == routing
         ]
-        if names and (rules, routing) != ("v2", "div"):
-            values = {"names": tuple(names), "routing": routing, "rules": rules}
+        if names and rules.routings != (routing,):
+            values = {"names": tuple(names), "routing": routing, "offered": rules.routings}
             yield Finding("lookup_routing", values, variable=names[0])
     for shard, task in zip(placement.shards, placement.holders, strict=True):
-        if rules == "v2" and task.job == "worker":
+        if task.job == "worker" and not (
+            rules.workers_hold_variables or is_replicated(placement.scenario, shard.variable)
+        ):
             values = {"name": shard.name, "task": task.label}
             yield Finding("on_a_worker", values, task.device, shard.variable_name)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from simulator.finding import Finding
-from simulator.model.variable import Variable
+from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import is_float
 from simulator.parsing.errors import InputError, Location
 from simulator.parsing.limits import MAX_VARIABLES, check_limit
@@ -101,7 +101,7 @@ def _is_even(pieces: Sequence[StoredTensor]) -> bool:
 
 def _variables(
     pieces_by_variable: list[list[StoredTensor]], file: Location
-) -> tuple[Variable, ...]:
+) -> tuple[VariableSpec, ...]:
     earlier: set[str] = set()
     variables = []
     for pieces in pieces_by_variable:
@@ -110,13 +110,13 @@ def _variables(
     return tuple(variables)
 
 
-def _variable(pieces: Sequence[StoredTensor], earlier: set[str], file: Location) -> Variable:
+def _variable(pieces: Sequence[StoredTensor], earlier: set[str], file: Location) -> VariableSpec:
     first = pieces[0]
     is_split = first.role == "shard"
     leaders = [group.removeprefix(_GROUP_PREFIX) for group in first.groups]
     shared = [name for name in leaders if all(_GROUP_PREFIX + name in p.groups for p in pieces)]
     devices = tuple(map(_device_in_cluster, pieces))
-    return Variable(
+    return VariableSpec(
         name=str(first.of) if is_split else first.name,
         shape=_whole_shape(pieces) if is_split else first.shape,
         dtype=first.dtype,

@@ -1,28 +1,41 @@
-"""TF_CONFIG, ClusterSpec, TFJob and host-list files to a cluster's jobs."""
+"""A cluster's file to its jobs: a TF_CONFIG, a ClusterSpec, a manifest, or text around one."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from simulator.cluster.device import DeviceSpec
+from simulator.cluster.hardware import Hardware
 from simulator.cluster.jobs import KNOWN_JOBS, job_name, parse_jobs
-from simulator.parsing.errors import InputError, Location, Problem, closest, quoted
+from simulator.finding import Finding
+from simulator.parsing.errors import InputError, Location, closest, quoted
 from simulator.parsing.files import read_text
 from simulator.parsing.located import LocatedDict, location_of
+from simulator.parsing.units import parse_bytes
 from simulator.parsing.yaml_loader import load_documents
-from simulator.readers.inventory import ClusterFile
-from simulator.readers.manifests import read_manifests
+from simulator.readers.inventory import ClusterFile, finding_about
+from simulator.readers.manifests import names_a_job, read_manifests
+from simulator.readers.scripts import (
+    check_not_computed,
+    embedded_clusters,
+    flagged_jobs,
+    plain_text,
+)
 
 _NOT_JOBS = ("task", "environment", "rpc_layer", "session_master")
-_ASSIGNMENT = re.compile(r"\A\s*(?:export\s+)?TF_CONFIG=(['\"]?)(.*)\1\s*\Z", re.DOTALL)
-_HOSTS_FLAG = re.compile(
-    r"""(?:^|(?<=\s))(?:--(\w+)[_-]hosts[= ]|(\w+)_hosts *= *)(?:"([^"]*)"|'([^']*)'|"""
-    r"((?:,\s+(?!\S*hosts)|\S)*))",
-    re.IGNORECASE,
-)
+_CLUSTER_KEYS = ("cluster", "sparsecluster")  # Kubeflow writes the second for dynamic workers
+_COUNT_KEYS = ("count", "replicas")
 _HOSTS_SUFFIX = re.compile(r"[_-]hosts$", re.IGNORECASE)
-_EXAMPLE = 'Give a TF_CONFIG, a TFJob, or a ClusterSpec such as {"ps": ["ps0:2222"]}.'
+_STRUCTURED = re.compile(r"\A(?:\s*(?:#.*|```.*|---)\n)*\s*(?:[{\[]|[\w\"']+:(?:\s|$))")
+_STARTS_AS_TF_CONFIG = re.compile(r"""\s*\{\s*["'](?:cluster|task)["']""")
+_SIGNS = re.compile(r"TF_CONFIG|ClusterSpec\(|[\"']cluster\\*[\"']|--ps\b|--ps_|\bPS_HOSTS=")
+_EXAMPLE = (
+    "Give a TF_CONFIG, a TFJob, a script with --ps_hosts and --worker_hosts, "
+    'or a ClusterSpec such as {"ps": ["ps0:2222"]}.'
+)
 
 
 def read_cluster(path: Path) -> ClusterFile:
@@ -32,12 +45,44 @@ def read_cluster(path: Path) -> ClusterFile:
     return found
 
 
+def mentions_a_cluster(text: str) -> bool:
+    return bool(_SIGNS.search(text)) or names_a_job(text)
+
+
 def _read(text: str, file: str) -> ClusterFile:
-    if assignment := _ASSIGNMENT.match(text):
-        text = assignment[2].replace('\\"', '"')
-    is_structured = re.search(r"^[ \t]*(?:[{\[]|[\w\"']+:(?:\s|$))", text, re.MULTILINE)
-    if not is_structured and (flags := _host_flags(text, file)):
-        return ClusterFile("host lists", parse_jobs(flags))
+    if names_a_job(text) or _STARTS_AS_TF_CONFIG.match(text):
+        return _whole(text, file)
+    is_structured = _STRUCTURED.match(text) or not text.strip()
+    if not is_structured and (found := _inside(text, file)):
+        return found
+    try:
+        return _whole(text, file)
+    except InputError:
+        if not is_structured:
+            raise InputError(f"does not name any job. {_EXAMPLE}", Location(file)) from None
+        if found := _inside(text, file):  # a pod, or a log of JSON lines
+            return found
+        raise
+
+
+def _inside(text: str, file: str) -> ClusterFile | None:
+    text = plain_text(text)
+    clusters = [each for each in embedded_clusters(text, file) if _has_known_job(each)]
+    found = [_from_jobs("TF_CONFIG", each) for each in clusters]
+    for jobs, other in zip(clusters, found, strict=True):
+        if other.jobs != found[0].jobs:
+            first = next(iter(clusters[0].lines.values()))
+            message = f"this cluster differs from the one on line {first}. Keep one."
+            raise InputError(message, location_of(jobs, next(iter(jobs))))
+    if found:
+        return found[0]
+    if jobs := flagged_jobs(text, file):
+        return ClusterFile("host lists", parse_jobs(jobs))
+    check_not_computed(text, file)
+    return None
+
+
+def _whole(text: str, file: str) -> ClusterFile:
     documents, problems = load_documents(text, file)
     try:
         found = _from_documents(documents, file)
@@ -57,14 +102,52 @@ def _from_documents(documents: list[Any], file: str) -> ClusterFile:
     [document] = documents
     if not isinstance(document, LocatedDict):
         raise InputError(f"does not name any job. {_EXAMPLE}", Location(file))
-    key = next((each for each in document if each.strip().lower() == "cluster"), None)
+    key = next((each for each in document if each.strip().lower() in _CLUSTER_KEYS), None)
     if key is None:
-        return ClusterFile("ClusterSpec", parse_jobs(_bare_jobs(document)))
+        return _from_jobs("ClusterSpec", _bare_jobs(document))
     jobs = document[key]
     if not isinstance(jobs, LocatedDict) or "from" in jobs:
         message = f"`cluster` does not list its jobs here. {_EXAMPLE}"
         raise InputError(message, location_of(document, key))
-    return ClusterFile("TF_CONFIG" if "task" in document else "ClusterSpec", parse_jobs(jobs))
+    return _from_jobs("TF_CONFIG" if "task" in document else "ClusterSpec", jobs)
+
+
+def _from_jobs(format: str, jobs: LocatedDict) -> ClusterFile:
+    """A job may be `{count: 3, cpu: 800, memory: 16000}`, as hosted services have it."""
+    tasks, hardware = LocatedDict(jobs.file), []
+    unitless: list[str] = []
+    unused: list[str] = []
+    tasks.lines = jobs.lines
+    for job, value in jobs.items():
+        entries = value if isinstance(value, dict) else {}
+        count_key = next((key for key in entries if key.lower() in _COUNT_KEYS), None)
+        tasks[job] = entries[count_key] if count_key else value
+        for key in (each for each in entries if count_key and each != count_key):
+            is_bare = re.fullmatch(r"[\d.]+", str(entries[key]))
+            if key.lower() == "memory" and not is_bare:
+                hardware.append((DeviceSpec(job=job_name(job)), _memory(entries, key)))
+            else:
+                (unitless if is_bare and key.lower() in ("cpu", "memory") else unused).append(key)
+    assumed = (
+        *finding_about("figures_without_units", list(dict.fromkeys(unitless))),
+        *finding_about("unused_job_keys", list(dict.fromkeys(unused))),
+    )
+    found = ClusterFile(format, parse_jobs(tasks), tuple(hardware), assumed)
+    # Any other index shows the gap by itself, and the cluster warns of that.
+    by_index = any(job_name(job) == "worker" and isinstance(tasks[job], dict) for job in tasks)
+    is_own_view = by_index and list(found.jobs["worker"]) == [0]
+    return replace(found, warnings=(Finding("own_worker_only"),)) if is_own_view else found
+
+
+def _memory(entries: dict[str, Any], key: str) -> Hardware:
+    try:
+        return Hardware(memory_bytes=parse_bytes(entries[key]) or None)
+    except InputError as error:
+        raise InputError(f"{key}: {error}", location_of(entries, key)) from None
+
+
+def _has_known_job(jobs: LocatedDict) -> bool:
+    return any(job_name(job) in KNOWN_JOBS for job in jobs)
 
 
 def _bare_jobs(document: LocatedDict) -> LocatedDict:
@@ -72,9 +155,10 @@ def _bare_jobs(document: LocatedDict) -> LocatedDict:
     jobs = LocatedDict(document.file)
     for key in (each for each in document if each not in _NOT_JOBS):
         job = _HOSTS_SUFFIX.sub("", key)
-        _add(jobs, job, document[key], document.lines[key])
-    has_known_job = any(job_name(job) in KNOWN_JOBS for job in jobs)
-    if not has_known_job and not (jobs and all(map(_has_ports, jobs.values()))):
+        if job in jobs:
+            raise InputError(f"{quoted(job)} is given twice. Keep one.", location_of(document, key))
+        jobs[job], jobs.lines[job] = document[key], document.lines[key]
+    if not _has_known_job(jobs) and not (jobs and all(map(_has_ports, jobs.values()))):
         slips = [(key, closest(key, ("cluster", *KNOWN_JOBS))) for key in list(jobs)[:20]]
         fixes = [
             f"By {quoted(key)}, did you mean {quoted(meant)}?" for key, meant in slips if meant
@@ -85,27 +169,4 @@ def _bare_jobs(document: LocatedDict) -> LocatedDict:
 
 
 def _has_ports(tasks: object) -> bool:
-    return bool(re.search(r"\S:[0-9]", str(tasks)))
-
-
-def _host_flags(text: str, file: str) -> LocatedDict:
-    """The `--ps_hosts=a:1,b:1 --worker_hosts=...` of a command line or an environment file."""
-    jobs = LocatedDict(file)
-    text = re.sub(r"^[ \t]*#.*|\\(?=\r?$)", "", text, flags=re.MULTILINE)
-    for match in _HOSTS_FLAG.finditer(text):
-        job, *hosts = filter(None, match.groups())
-        line = text.count("\n", 0, match.start()) + 1
-        if "$" in "".join(hosts):
-            message = f"{quoted(hosts[0])} is a shell variable. Write the addresses out."
-            raise InputError(message, Location(file, line))
-        _add(jobs, job.lower(), "".join(hosts), line)
-    return jobs
-
-
-def _add(jobs: LocatedDict, job: str, tasks: object, line: int | Location) -> None:
-    jobs.lines[job] = line
-    if job in jobs:
-        raise InputError(
-            [Problem(f"{quoted(job)} is given twice. Keep one.", location_of(jobs, job))]
-        )
-    jobs[job] = tasks
+    return bool(re.search(r"\S:[0-9]", str(tasks))) and "=" not in str(tasks)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from simulator.finding import Finding
-from simulator.model.variable import Variable
+from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import is_float
 
 _FEWEST_ROWS = 1000
@@ -25,7 +25,7 @@ def lost_order_warning() -> Finding:
     return Finding("creation_order_lost")
 
 
-def embedding_hints(variables: Iterable[Variable]) -> list[Finding]:
+def embedding_hints(variables: Iterable[VariableSpec]) -> list[Finding]:
     """For variables that look like embedding tables but have no `lookup`, the largest first."""
     tables = [each for each in variables if each.lookup is None and _looks_like_a_table(each)]
     tables.sort(key=lambda table: -table.bytes)
@@ -39,7 +39,7 @@ def embedding_hints(variables: Iterable[Variable]) -> list[Finding]:
     ]
 
 
-def _looks_like_a_table(variable: Variable) -> bool:
+def _looks_like_a_table(variable: VariableSpec) -> bool:
     if len(variable.shape) != 2 or not is_float(variable.dtype) or variable.bytes < _FEWEST_BYTES:
         return False
     rows, dim = variable.shape

@@ -12,8 +12,8 @@ from simulator.cluster.spec import ClusterSpec
 from simulator.finding import Finding
 from simulator.model.bundled import bundled_models
 from simulator.parsing.errors import InputError, Location, did_you_mean
-from simulator.parsing.files import unreadable
-from simulator.readers.clusters import read_cluster
+from simulator.parsing.files import read_text, unreadable
+from simulator.readers.clusters import mentions_a_cluster, read_cluster
 from simulator.readers.hints import embedding_hints, lost_order_warning
 from simulator.readers.inventory import ClusterFile, Inventory
 from simulator.readers.models import may_be_model, read_model
@@ -69,15 +69,23 @@ def _inspect(source: str) -> Inspection:
     path, bundled = Path(source), bundled_models()
     if source.lower() in bundled and not path.is_file():
         return ModelInspection(source, read_model(bundled[source.lower()]))
-    if path.suffix.lower() == ".txt":
-        with contextlib.suppress(InputError):  # either kind is saved under this name
-            return ClusterInspection(source, read_cluster(path))
+    if _holds_a_cluster(path):
+        return ClusterInspection(source, read_cluster(path))
     if may_be_model(path) or path.suffix.lower() not in _CLUSTER_SUFFIXES:
         return ModelInspection(source, read_model(path))
     if source.isidentifier() and not path.exists():
         message = f"is neither a file nor a bundled model. {did_you_mean(source, bundled)}"
         raise InputError(message, Location(source))
     return ClusterInspection(source, read_cluster(path))
+
+
+def _holds_a_cluster(path: Path) -> bool:
+    """Either kind may be saved as a text, a log or a script."""
+    if not path.is_file() or (may_be_model(path) and path.suffix.lower() != ".txt"):
+        return False
+    with contextlib.suppress(InputError):
+        return mentions_a_cluster(read_text(path)) or bool(read_cluster(path))
+    return False
 
 
 def _answer(inspection: Inspection, **contents: object) -> dict[str, object]:

@@ -13,11 +13,17 @@ from simulator.cluster.jobs import Jobs
 from simulator.finding import Finding
 from simulator.model.lookup import Lookup
 from simulator.model.row import Role, Row
-from simulator.model.variable import Variable
+from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import ITEM_BYTES, is_float
 from simulator.parsing.errors import Location, quoted
 from simulator.parsing.shapes import Shape
 
+WHAT_IS_READ = (
+    "Give a TensorFlow checkpoint, its listing, a SavedModel or a graph; a .keras, .h5, "
+    ".safetensors, .onnx or .pt file; or a CSV with `name` and `shape` columns. To get one, call "
+    '`model.save("model.keras")` in your program, or run `placesim capture` on it.'
+)
+NOT_READ = f"is not a kind of model file that placesim reads. {WHAT_IS_READ}"
 _MOST_NAMES_SHOWN = 4
 _NOT_LEARNED = re.compile(
     r"(?:^|[./])(?:moving_(?:mean|variance|stddev)|running_(?:mean|var)|inv_freq|masked_bias"
@@ -77,7 +83,7 @@ class Contents:
 @dataclass(frozen=True)
 class Inventory:
     format: str
-    variables: tuple[Variable, ...]
+    variables: tuple[VariableSpec, ...]
     """The model's own, whole: no slots, no optimizer state, and shards joined."""
     tensors: tuple[StoredTensor, ...]
     in_creation_order: bool

@@ -1,9 +1,10 @@
-"""Kubeflow TFJob manifests: the replicas of each job, and their memory and CPU limits."""
+"""Kubernetes jobs (Kubeflow's TFJob, ElasticJob, Volcano): each role's replicas and limits."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from simulator.cluster.device import DeviceSpec
 from simulator.cluster.hardware import Hardware
@@ -16,105 +17,187 @@ from simulator.parsing.units import parse_bytes
 from simulator.readers.inventory import ClusterFile, finding_about, some
 
 _Value = TypeVar("_Value")
-_TRAINING_CONTAINER = "tensorflow"
+KeyPath = tuple[str | int, ...]
+"""From the list of a file's documents to a value."""
+
+_VOLCANO = "Volcano Job"
+_ROLES_KEY = {"TFJob": "tfReplicaSpecs", "ElasticJob": "replicaSpecs", _VOLCANO: "tasks"}
+_TRAINING_CONTAINER = {"TFJob": "tensorflow", "ElasticJob": "main", _VOLCANO: "tensorflow"}
+_JOB_KIND = re.compile(r"""kind["']? *: *["']?(?:TFJob|ElasticJob)\b|batch\.volcano\.sh/v""", re.I)
+_OWNER = re.compile(r"\bownerReferences\b")
+_ROLE_NAMES = ("PS", "Worker", "Chief", "Master", "Evaluator")
+
+
+class ReplicaGroup(NamedTuple):
+    """The pods of one role."""
+
+    job: str
+    path: KeyPath
+    container: KeyPath | None
+    """The one that trains."""
+
+
+class TrainingJob(NamedTuple):
+    kind: str
+    groups: list[ReplicaGroup]
+    skipped_kinds: list[str]
+
+
+def names_a_job(text: str) -> bool:
+    """A job's pod names it too, as its owner."""
+    return bool(_JOB_KIND.search(text)) and not _OWNER.search(text)
 
 
 def read_manifests(documents: Sequence[Any], file: str) -> ClusterFile:
-    manifests = [each for document in documents for each in _unlisted(document)]
-    specs = _replica_specs(_only_tfjob(manifests, file), file)
+    kind, groups, skipped_kinds = find_training_job(documents, file)
     problems: list[Problem] = []
     counts, hardware = LocatedDict(file), []
-    for role, spec in specs.items():
-        problems += _role_problems(specs, role)
-        replicas = _parsed(spec, "replicas", parse_count, problems)
-        counts[role], counts.lines[role] = 1 if replicas is None else replicas, specs.lines[role]
-        hardware.append((DeviceSpec(job=job_name(role)), _limits(spec, problems)))
+    uncounted = [each for each in groups if at(documents, *each.path, "replicas") is None]
+    for job, path, container in groups:
+        replicas = _parsed(at(documents, *path), "replicas", parse_count, problems)
+        counts[job] = 1 if replicas is None else replicas
+        counts.lines[job] = _location(documents, path) or 1
+        limits = container and at(documents, *container, "resources", "limits")
+        hardware.append((DeviceSpec(job=job), _limits(limits, problems)))
+    # Only a TFJob has a default. An ElasticJob with no `replicas` chooses them as it runs.
+    problems += [
+        Problem(f"{job} has no `replicas`. Add how many to simulate.", _location(documents, path))
+        for job, path, _ in uncounted
+        if kind != "TFJob" and job in ("ps", "worker")
+    ]
     if problems:
         raise InputError(problems)
-    others = [str(_at(each, "kind")) for each in manifests if not _is_tfjob(each)]
+    unlimited = [str(pattern.job) for pattern, limits in hardware if limits.memory_bytes is None]
     assumed = (
-        Finding("pods_on_own_hosts", {"kind": "TFJob"}),
-        *finding_about("other_manifests_skipped", others),
-        *finding_about(
-            "no_replicas",
-            [job_name(role) for role in specs if _at(specs[role], "replicas") is None],
-        ),
-        *finding_about(
-            "no_memory_limit",
-            [str(pattern.job) for pattern, limits in hardware if limits.memory_bytes is None],
-        ),
+        Finding("pods_on_own_hosts", {"kind": kind}),
+        *finding_about("other_manifests_skipped", skipped_kinds),
+        *finding_about("no_replicas", [each.job for each in uncounted]),
+        *finding_about("no_memory_limit", unlimited),
     )
     known = tuple(rule for rule in hardware if rule[1] != Hardware())
-    return ClusterFile("TFJob", parse_jobs(counts), known, assumed)
+    return ClusterFile(kind, parse_jobs(counts), known, assumed)
 
 
-def _at(value: Any, *keys: str) -> Any:
+def find_training_job(documents: Sequence[Any], file: str) -> TrainingJob:
+    """The file's one training job, and where in it each role's pods are described."""
+    kinds = {path: _kind(at(documents, *path)) for path in _manifest_paths(documents)}
+    jobs = [path for path, kind in kinds.items() if kind in _ROLES_KEY]
+    others = [kind for kind in kinds.values() if kind not in _ROLES_KEY]
+    if not jobs:
+        message = (
+            f"holds no TFJob, ElasticJob or Volcano Job, only {some(others) or 'an empty list'}. "
+            "Give the job's manifest."
+        )
+        raise InputError(message, Location(file))
+    kind = kinds[jobs[0]]
+    if len(jobs) > 1:
+        names = some([str(at(documents, *each, "metadata", "name")) for each in jobs])
+        message = f"holds {len(jobs)} {kind}s ({names}). Put the one to simulate in its own file."
+        raise InputError(message, _location(documents, (*jobs[1], "kind")))
+    roles = _roles(documents, jobs[0], kind)
+    if not roles:
+        raise InputError(
+            f"the {kind} has no jobs under `spec.{_ROLES_KEY[kind]}`. "
+            "Check spelling and indentation.",
+            _location(documents, (*jobs[0], "spec")) or Location(file),
+        )
+    return TrainingJob(kind, _groups(documents, roles, kind), others)
+
+
+def at(value: Any, *keys: str | int) -> Any:
+    """What lies under the keys, or None."""
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(key, int):
+            value = value[key] if isinstance(value, list) and key < len(value) else None
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def _unlisted(document: Any) -> list[Any]:
+def _location(documents: Sequence[Any], path: KeyPath) -> Location | None:
+    return location_of(at(documents, *path[:-1]), path[-1])
+
+
+def _manifest_paths(documents: Sequence[Any]) -> Iterator[KeyPath]:
     """`kubectl get -o yaml` wraps its answer in a List."""
-    items = _at(document, "items")
-    is_list = str(_at(document, "kind")).endswith("List") and isinstance(items, list)
-    return list(items) if is_list else [document]
+    for position, document in enumerate(documents):
+        items = at(document, "items")
+        if str(at(document, "kind")).endswith("List") and isinstance(items, list):
+            yield from ((position, "items", index) for index in range(len(items)))
+        elif document is not None:
+            yield (position,)
 
 
-def _is_tfjob(manifest: Any) -> bool:
-    return str(_at(manifest, "kind")).strip().lower() == "tfjob"
+def _kind(manifest: Any) -> str:
+    kind = str(at(manifest, "kind")).strip()
+    if kind == "Job" and "volcano" in str(at(manifest, "apiVersion")):
+        return _VOLCANO
+    return next((each for each in _ROLES_KEY if each.lower() == kind.lower()), kind)
 
 
-def _only_tfjob(manifests: Sequence[Any], file: str) -> Any:
-    tfjobs = list(filter(_is_tfjob, manifests))
-    if not tfjobs:
-        kinds = some([str(_at(each, "kind")) for each in manifests]) or "an empty list"
-        raise InputError(f"holds no TFJob, only {kinds}. Give the TFJob's file.", Location(file))
-    if len(tfjobs) > 1:
-        names = some([str(_at(each, "metadata", "name")) for each in tfjobs])
-        message = f"holds {len(tfjobs)} TFJobs ({names}). Put the one to simulate in its own file."
-        raise InputError(message, location_of(tfjobs[1], "kind"))
-    return tfjobs[0]
+def _roles(documents: Sequence[Any], job: KeyPath, kind: str) -> list[tuple[str, KeyPath]]:
+    path = (*job, "spec", _ROLES_KEY[kind])
+    specs = at(documents, *path)
+    if kind == _VOLCANO and isinstance(specs, list):
+        plugin = at(documents, *job, "spec", "plugins", "tensorflow")
+        return [(_task_role(task, str(plugin)), (*path, i)) for i, task in enumerate(specs)]
+    # An ElasticJob's own master only manages the pods.
+    roles = specs if isinstance(specs, dict) else ()
+    return [(str(role), (*path, role)) for role in roles if role != "dlrover-master"]
 
 
-def _replica_specs(tfjob: Any, file: str) -> LocatedDict:
-    specs = _at(tfjob, "spec", "tfReplicaSpecs")
-    if not isinstance(specs, LocatedDict):
-        raise InputError(
-            "the TFJob has no jobs under `spec.tfReplicaSpecs`. Check spelling and indentation.",
-            location_of(tfjob, "spec") or Location(file),
-        )
-    return specs
+def _task_role(task: Any, plugin_arguments: str) -> str:
+    """A Volcano task has any name. The plugin's `--ps=NAME`, or a word in it, gives its role."""
+    name = str(at(task, "name"))
+    roles = {task: role for role, task in re.findall(r"--(\w+)=([\w-]+)", plugin_arguments)}
+    word = re.search(rf"\b({'|'.join(KNOWN_JOBS)})s?\b", name)
+    return roles.get(name) or (word[1] if word else name)
 
 
-def _role_problems(specs: LocatedDict, role: str) -> list[Problem]:
-    """The slips that would otherwise change a count without a word."""
-    spec, location = specs[role], location_of(specs, role)
+def _groups(
+    documents: Sequence[Any], roles: Sequence[tuple[str, KeyPath]], kind: str
+) -> list[ReplicaGroup]:
+    groups: dict[str, ReplicaGroup] = {}
+    problems: list[Problem] = []
+    for role, path in roles:
+        location, job = _location(documents, path), job_name(role)
+        try:
+            if job in groups:
+                raise InputError(f"{quoted(job)} is given twice. Keep one.", location)
+            _check_role(role, at(documents, *path), kind, location)
+            groups[job] = ReplicaGroup(job, path, _training_container(documents, path, kind))
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(problems)
+    return list(groups.values())
+
+
+def _check_role(role: str, spec: Any, kind: str, location: Location | None) -> None:
+    """Refuse the slips that would otherwise change a count without a word."""
     if job_name(role) not in KNOWN_JOBS:
-        fix = did_you_mean(role, ("PS", "Worker", "Chief", "Master", "Evaluator"))
-        return [Problem(f"{quoted(role)} is not a TFJob replica type. {fix}", location)]
+        fix = did_you_mean(role, _ROLE_NAMES if kind == "TFJob" else KNOWN_JOBS)
+        raise InputError(f"{quoted(role)} is not a role in TensorFlow training. {fix}", location)
     if not isinstance(spec, dict):
-        return [Problem(f"{role} needs a mapping, with `replicas` and `template`.", location)]
-    return [
-        Problem(
-            f"{quoted(key)} is not a key here. Did you mean 'replicas'?", location_of(spec, key)
-        )
-        for key in spec
-        if "replicas" not in spec and closest(key, ["replicas"])
-    ]
+        raise InputError(f"{role} needs a mapping, with `replicas` and `template`.", location)
+    for key in spec:
+        if "replicas" not in spec and closest(str(key), ["replicas"]):
+            message = f"{quoted(key)} is not a key here. Did you mean 'replicas'?"
+            raise InputError(message, location_of(spec, key))
 
 
-def _limits(spec: Any, problems: list[Problem]) -> Hardware:
-    containers = _at(spec, "template", "spec", "containers")
-    containers = containers if isinstance(containers, list) else []
-    named = [each for each in containers if _at(each, "name") == _TRAINING_CONTAINER] or containers
+def _training_container(documents: Sequence[Any], group: KeyPath, kind: str) -> KeyPath | None:
+    path, name = (*group, "template", "spec", "containers"), _TRAINING_CONTAINER[kind]
+    containers = at(documents, *path)
+    positions = range(len(containers) if isinstance(containers, list) else 0)
+    named = [each for each in positions if at(containers, each, "name") == name] or positions
     if len(named) > 1:
-        message = (
-            f"which of the {len(named)} containers trains is not clear. "
-            f"Name one of them {quoted(_TRAINING_CONTAINER)}, as Kubeflow requires."
-        )
-        problems.append(Problem(message, location_of(containers, 0)))
-    limits = _at(named[0], "resources", "limits") if named else None
+        message = f"which of the {len(named)} containers trains is not clear. Name it {name!r}."
+        raise InputError(message, location_of(containers, 0))
+    return (*path, named[0]) if named else None
+
+
+def _limits(limits: Any, problems: list[Problem]) -> Hardware:
     return Hardware(
         memory_bytes=_parsed(limits, "memory", parse_bytes, problems) or None,
         cores=_parsed(limits, "cpu", _parse_cores, problems) or None,
@@ -136,7 +219,7 @@ def _parse_cores(value: object) -> float:
 def _parsed(
     mapping: Any, key: str, parse: Callable[[object], _Value], problems: list[Problem]
 ) -> _Value | None:
-    value = _at(mapping, key)
+    value = at(mapping, key)
     try:
         return None if value is None else parse(value)
     except InputError as error:

@@ -12,7 +12,7 @@ from simulator.finding import Finding
 from simulator.parsing.errors import InputError, Location, Problem
 from simulator.parsing.files import unreadable
 from simulator.readers.assembly import assemble
-from simulator.readers.inventory import Contents, Inventory, some
+from simulator.readers.inventory import NOT_READ, WHAT_IS_READ, Contents, Inventory, some
 
 _LFS_POINTER = b"version https://git-lfs"
 _MOST_CHARACTERS_OF_CAUSE = 160
@@ -49,10 +49,6 @@ _FORMATS = (
     Format("an ONNX model", r"\.onnx", "onnx_files:read_onnx"),
     Format("a PyTorch file", r"\.(pt|pth|pth\.tar|bin|ckpt)", "torch_files:read_torch"),
 )
-_KNOWN = (
-    "Give a TensorFlow checkpoint, SavedModel or graph, or a .keras, .h5, .safetensors, .onnx, "
-    ".pt, .csv or .tsv file."
-)
 _DATA_SUFFIX = re.compile(r"\.data-\d+-of-\d+$")
 _NUMBERED_SHARD = re.compile(r"-\d+-of-(?!0*1\.)\d+\.(?:safetensors|bin)$")
 _SHARD_NAME = re.compile(r"-\d+-of-\d+\.\w+$|_\d{5}\.weights\.h5$")
@@ -88,7 +84,7 @@ def _locate_model(path: Path) -> tuple[Format, Path]:
         return found, path
     if path.suffix.lower() in _WORKBOOK_SUFFIXES:
         raise InputError("is a workbook. Save the sheet as CSV UTF-8.", Location(str(path)))
-    raise InputError(f"is not named like any known model file. {_KNOWN}", Location(str(path)))
+    raise InputError(NOT_READ, Location(str(path)))
 
 
 def may_be_model(path: Path) -> bool:
@@ -129,7 +125,7 @@ def _in_folder(folder: Path) -> tuple[Format, Path]:
     elif inner := [each.name for each in entries if each.is_dir()]:
         message = f"holds no model file. If the model is in {some(inner)}, name that folder."
     else:
-        message = f"holds no model file. {_KNOWN}"
+        message = f"holds no model file. {WHAT_IS_READ}"
     raise InputError(message, Location(str(folder)))
 
 

@@ -6,14 +6,16 @@ import csv
 import difflib
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from simulator.parsing.errors import InputError, Location, quoted
 from simulator.parsing.limits import MAX_VARIABLES, check_limit
 from simulator.parsing.numbers import parse_count
 
+NEEDED = "A table needs the columns `name` and `shape`, or `name`, `rows` and `dim`."
 # Each field's headings, the most telling first, as `_squeezed` leaves them.
 _HEADINGS = {
     "name": "name variablename varname tablename tensorname weightname parametername paramname "
@@ -70,15 +72,41 @@ class Sheet:
         return [each for i, each in enumerate(self.header.cells) if each and i not in used]
 
 
-def read_sheet(text: str, file: str) -> Sheet:
+class Grid(NamedTuple):
+    """A file's rows, around its header."""
+
+    delimiter: str
+    above: Sequence[SheetRow]
+    header: SheetRow
+    rows: Sequence[SheetRow]
+
+
+def find_table(text: str, file: str, is_header: Callable[[Sequence[str]], bool]) -> Grid | None:
+    """The table under the first row that, by some delimiter, is a header."""
+    for delimiter, position, row in _possible_headers(text, file):
+        if is_header(row.cells):
+            rows = list(_rows(text, delimiter, file))
+            return Grid(delimiter, rows[:position], row, rows[position + 1 :])
+    return None
+
+
+def read_sheet(text: str, file: str) -> Sheet | None:
+    """A table of variables; None if nothing in the text is like the header of one."""
     lines = max(text.count("\n"), text.count("\r"))
     check_limit(lines - 1, MAX_VARIABLES, "rows", Location(file))
-    delimiter, position = _find_header(text, file)
-    rows = list(_rows(text, delimiter, file))
-    header = rows[position]
-    sheet = Sheet(delimiter, rows[:position], header, _columns(header.cells), rows[position + 1 :])
-    _check_headings(sheet, Location(file, header.line))
+    grid = find_table(text, file, lambda cells: not _missing(_columns(cells)))
+    if grid is None:
+        _check_has_no_partial_header(text, file)
+        return None
+    sheet = Sheet(grid.delimiter, grid.above, grid.header, _columns(grid.header.cells), grid.rows)
+    _check_headings(sheet, Location(file, grid.header.line))
     return sheet
+
+
+def _possible_headers(text: str, file: str) -> Iterator[tuple[str, int, SheetRow]]:
+    for delimiter in _DELIMITERS:
+        rows = islice(_rows(text, delimiter, file), _MOST_ROWS_ABOVE_HEADER)
+        yield from ((delimiter, position, row) for position, row in enumerate(rows))
 
 
 def _rows(text: str, delimiter: str, file: str) -> Iterator[SheetRow]:
@@ -103,25 +131,18 @@ def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
     return any(re.search(row_start, cell) for cell in cells)
 
 
-def _find_header(text: str, file: str) -> tuple[str, int]:
-    """The delimiter that gives a header, and the header's position among the rows."""
-    closest: tuple[SheetRow, dict[str, int]] | None = None
-    for delimiter in _DELIMITERS:
-        for position, row in enumerate(
-            islice(_rows(text, delimiter, file), _MOST_ROWS_ABOVE_HEADER)
-        ):
-            columns = _columns(row.cells)
-            if "name" in columns and ("shape" in columns or {"rows", "dim"} <= columns.keys()):
-                return delimiter, position
-            if len(columns) > (len(closest[1]) if closest else 0):
-                closest = row, columns
-    fix = "A table needs the columns `name` and `shape`, or `name`, `rows` and `dim`."
-    if closest is None:
-        raise InputError(f"has no header row. {fix}", Location(file))
-    row, columns = closest
-    wanted = ("name", "rows", "dim") if columns.keys() & {"rows", "dim"} else ("name", "shape")
-    missing = " or ".join(f"`{field}`" for field in wanted if field not in columns)
-    raise InputError(f"the header has no {missing} column. {fix}", Location(file, row.line))
+def _missing(columns: Mapping[str, int]) -> list[str]:
+    by_rows = "shape" not in columns and columns.keys() & {"rows", "dim"}
+    wanted = ("name", "rows", "dim") if by_rows else ("name", "shape")
+    return [field for field in wanted if field not in columns]
+
+
+def _check_has_no_partial_header(text: str, file: str) -> None:
+    rows = [row for _, _, row in _possible_headers(text, file) if len(row.cells) > 1]
+    row = max(rows, key=lambda row: len(_columns(row.cells)), default=None)
+    if row and (columns := _columns(row.cells)):
+        missing = " or ".join(f"`{field}`" for field in _missing(columns))
+        raise InputError(f"the header has no {missing} column. {NEEDED}", Location(file, row.line))
 
 
 def _squeezed(heading: str) -> str:

@@ -16,8 +16,15 @@ from simulator.parsing.files import read_text
 from simulator.parsing.limits import MAX_IDS, check_limit
 from simulator.parsing.numbers import parse_truth
 from simulator.parsing.shapes import Shape, format_shape, parse_shape
-from simulator.readers.inventory import Contents, StoredTensor, finding_about
-from simulator.readers.sheet import Sheet, SheetRow, parse_cell_count, read_sheet, thousands_mark
+from simulator.readers.inventory import NOT_READ, Contents, StoredTensor, finding_about
+from simulator.readers.sheet import (
+    NEEDED,
+    Sheet,
+    SheetRow,
+    parse_cell_count,
+    read_sheet,
+    thousands_mark,
+)
 from simulator.readers.slots import mark_by_name
 
 _COUNTS = ("rows", "dim", "lookups")
@@ -34,6 +41,9 @@ _parse_shape = lru_cache(maxsize=4096)(parse_shape)  # a long model repeats a fe
 def read_table(path: Path) -> Contents:
     text, file = read_text(path), str(path)
     sheet = read_sheet(text, file)
+    if sheet is None:
+        no_header = f"is not a table of variables: no header names them. {NEEDED}"
+        raise InputError(NOT_READ if path.suffix.lower() == ".txt" else no_header)
     _check_is_whole(sheet, text, file)
     skipped = [(_kind_if_blank(row) or "title", row) for row in sheet.above]
     entries = []

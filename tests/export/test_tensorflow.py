@@ -12,12 +12,13 @@ import simulator
 from simulator.export.tensorflow import export_warnings, tensorflow_module
 
 
-def placed(*names, rules="v1", ps=2, **fields):
+def placed(*names, rules="v1", ps=2, architecture="ps", **fields):
     variables = [{"name": name, "shape": [4, 2], **fields} for name in names]
     config = {
         "cluster": {"ps": ps, "worker": 1},
         "model": {"variables": variables},
         "placement": {"rules": rules},
+        "workload": {"architecture": architecture},
     }
     return simulator.place(simulator.load(config))
 
@@ -121,3 +122,22 @@ def test_tables_routed_alike_share_a_warning():
 def test_a_variable_on_a_worker_is_warned_of_under_the_strategy(rules, codes):
     placement = placed("w", rules=rules, device="/job:worker/task:0")
     assert [warning.code for warning in export_warnings(placement)] == codes
+
+
+def test_all_reduce_has_no_placement_to_export():
+    with pytest.raises(simulator.InputError, match="MultiWorkerMirroredStrategy"):
+        tensorflow_module(placed("w", architecture="all_reduce"))
+
+
+def test_a_hybrid_is_called_an_estimate_and_its_dense_variables_go_to_the_ps(tmp_path):
+    placement = placed("a", "b", rules="v2", architecture="hybrid")
+    [warning] = placement.export(tmp_path / "placement.py")
+    assert "is an estimate" in warning.message
+    assert [tasks for _, _, tasks in entries((tmp_path / "placement.py").read_text())] == [[0], [1]]
+
+
+def test_nameless_variables_of_one_shape_are_warned_of_only_if_their_order_matters():
+    def codes(ps):
+        return [each.code for each in export_warnings(placed("a", "b", ps=ps, real_name=False))]
+
+    assert (codes(1), codes(2)) == (["matched_by_shape"], ["matched_by_shape", "matched_by_order"])

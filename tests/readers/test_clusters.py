@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simulator.cluster.spec import ClusterSpec
 from simulator.parsing.errors import InputError
 from simulator.readers.clusters import read_cluster
+from simulator.readers.inspection import inspect_file
 from tests.readers.support import FILES, expected, said
 from tests.support.data import INPUTS
 
@@ -72,6 +73,13 @@ def test_a_tfjob_inside_a_list_with_only_a_request_for_memory():
         ("cluster: tfjob.yaml", 1, "does not list its jobs"),
         ("--ps_hosts=a:1\n--worker_hosts=$WORKERS", 2, "shell variable"),
         ("--ps_hosts=a:1\n--ps_hosts=b:1", 2, "given twice"),
+        ("export TF_CONFIG=$(make_config)", 1, "printenv TF_CONFIG"),
+        ('x = 1\nc = {"cluster": {"ps": ps_hosts, "worker": ["a:1"]}}', 2, "filled in when"),
+        ('TF_CONFIG=\'{"cluster": {"ps": ["$PS"], "worker": ["a:1"]}}\'', 1, "filled in when"),
+        ('A={"cluster": {"ps": ["a:1"]}}\nB={"cluster": {"ps": ["b:1"]}}', 2, "differs"),
+        ('\n\nTF_CONFIG={"cluster": {"ps": [""]}}', 3, "address is empty"),
+        ("python load.py --num_workers=8", None, "does not name any job"),
+        ("kind: ElasticJob\nspec:\n  replicaSpecs:\n    ps: {autoScale: true}", 4, "`replicas`"),
         ("kind: PyTorchJob", None, "no TFJob"),
         ("kind: TFJob\n---\nkind: TFJob", 3, "2 TFJobs"),
         ("kind: TFJob\nspec: {}", 2, "tfReplicaSpecs"),
@@ -89,6 +97,84 @@ def test_what_is_not_clearly_a_cluster_is_refused(text, line, cause):
     assert cause in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("name", "tasks"),
+    [
+        ("launch.sh", {"ps": 1, "worker": 1}),
+        ("env.txt", {"ps": 1, "worker": 1}),
+        ("pod.yaml", {"ps": 1, "worker": 2}),
+        ("flags.sh", {"ps": 2, "worker": 1, "chief": 1}),
+        ("elasticjob.yaml", {"ps": 3, "worker": 5}),
+        ("counts.json", {"ps": 3, "worker": 5}),
+    ],
+)
+def test_files_as_users_hold_them(name, tasks):
+    assert counts(inspect_file(str(INPUTS / "files" / name)).found) == tasks
+
+
+def test_limits_are_read_only_where_they_have_a_unit():
+    assert limits(read_cluster(INPUTS / "files/elasticjob.yaml")) == {"ps": (9 << 30, 4)}
+    found = read_cluster(INPUTS / "files/counts.json")
+    assert (limits(found), "no unit" in said(found)) == ({}, True)
+    assert limits(read("ps: {count: 2, memory: 16Gi}")) == {"ps": (16 << 30, None)}
+
+
+def test_a_volcano_job_whose_script_builds_tf_config():
+    def task(name, replicas):
+        container = {"args": ['TF_CONFIG={"cluster":{"ps":[$PS]}}'], "resources": resources}
+        return {
+            "name": name,
+            "replicas": replicas,
+            "template": {"spec": {"containers": [container]}},
+        }
+
+    resources = {"limits": {"memory": "1200Mi"}}
+    spec = {
+        "plugins": {"tensorflow": ["--port=5000", "--ps=store"]},
+        "tasks": [task("store", 2), task("gpu-workers", 6)],
+    }
+    found = read(
+        yaml.dump({"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "spec": spec})
+    )
+    assert counts(found) == {"ps": 2, "worker": 6}
+    assert limits(found)["ps"] == (1200 << 20, None)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--num_ps=2 --num_workers 3",
+        "--ps_tasks=2 --worker_replicas=3 --worker=0 --master=grpc://a:1",
+        "--parameter-server-count=2 --worker-count=3",
+        "--ps=2 --workers=3 --chief=true",
+        "--ps_hosts=a:1,b:1 --worker_hosts=c:1,d:1,e:1 --num_workers=16",
+    ],
+)
+def test_flags_that_count(flags):
+    assert counts(read(f"python fit.py {flags}")) == {"ps": 2, "worker": 3}
+
+
+@pytest.mark.parametrize("key", ["cluster", "sparseCluster"])
+@pytest.mark.parametrize("index", [0, 4])
+def test_a_dynamic_workers_tf_config_asks_for_the_count(key, index, tmp_path):
+    jobs = {"ps": ["a:1"], "worker": {index: "b:1"}}
+    (tmp_path / "c.json").write_text(json.dumps({key: jobs, "task": {"index": index}}))
+    [warning] = inspect_file(str(tmp_path / "c.json")).warnings
+    assert "worker" in warning.code
+
+
+def tf_config(jobs):
+    return json.dumps({"cluster": jobs, "task": {"type": "ps", "index": 0}})
+
+
+def pod(jobs):
+    return {
+        "kind": "Pod",
+        "metadata": {"ownerReferences": [{"kind": "TFJob"}]},
+        "spec": {"containers": [{"env": [{"name": "TF_CONFIG", "value": tf_config(jobs)}]}]},
+    }
+
+
 ADDRESSES = st.builds(
     "{}:{}".format,
     st.sampled_from(["a", "ps-0.example", "10.0.0.1", "[::21]"]),
@@ -101,16 +187,30 @@ SPELLINGS = [
     lambda jobs: json.dumps({"cluster": jobs, "task": {"type": "ps", "index": 0}}, indent="\t"),
     lambda jobs: yaml.safe_dump({job.upper(): ", ".join(tasks) for job, tasks in jobs.items()}),
     lambda jobs: f"export TF_CONFIG='{json.dumps({'cluster': jobs})}'\n",
+    lambda jobs: f"#!/bin/sh\nset -e\nTF_CONFIG={json.dumps(tf_config(jobs))} python fit.py\n",
+    lambda jobs: f"cat <<EOF\n{json.dumps({'cluster': jobs}, indent=2)}\nEOF\n",
+    lambda jobs: f'os.environ["TF_CONFIG"] = json.dumps({{"cluster": {jobs}, "task": task}})',
+    lambda jobs: 2 * f"I0412 10:01:07.3 run.py:41] TF_CONFIG: {json.loads(tf_config(jobs))}\n",
+    lambda jobs: f"INFO:tensorflow:Using config: {{'_cluster_spec': ClusterSpec({jobs}), <a>}}",
+    lambda jobs: 2 * (json.dumps({"level": "info", "message": f"got {tf_config(jobs)}"}) + "\n"),
+    lambda jobs: f"Name:  fit-ps-0\nEnvironment:\n  TF_CONFIG:  {tf_config(jobs)}\n",
+    lambda jobs: json.dumps(pod(jobs), indent=2),
+    lambda jobs: yaml.safe_dump(pod(jobs), width=30),
+    lambda jobs: yaml.safe_dump(pod(jobs), width=30, default_style='"'),
+    lambda jobs: yaml.safe_dump({"args": [f"--{j}_hosts={','.join(t)}" for j, t in jobs.items()]}),
+    lambda jobs: "".join(f"X{j}={','.join(t)}\nfit --{j}-list $X{j}\n" for j, t in jobs.items()),
+    lambda jobs: 2 * "".join(f"fit --{j}={','.join(t)} --task=0\n" for j, t in jobs.items()),
     lambda jobs: " \\\n".join(f"--{job}_hosts={','.join(tasks)}," for job, tasks in jobs.items()),
     lambda jobs: "\n".join(f'{job.upper()}_HOSTS="{", ".join(jobs[job])}"' for job in jobs),
 ]
 
 
+@pytest.mark.parametrize("spell", SPELLINGS)
+@settings(max_examples=8)
 @given(
     st.dictionaries(
         st.sampled_from(["ps", "worker", "chief"]), st.lists(ADDRESSES, min_size=1), min_size=1
-    ),
-    st.sampled_from(SPELLINGS),
+    )
 )
-def test_every_spelling_of_a_cluster_reads_the_same(jobs, spell):
+def test_every_spelling_of_a_cluster_reads_the_same(spell, jobs):
     assert ClusterSpec(read(spell(jobs)).jobs).as_dict() == jobs

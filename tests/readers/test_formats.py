@@ -18,7 +18,7 @@ TABLE = "name,shape\nw,2x3\n"
         ({"model.csv": TABLE}, "modle.csv", "Did you mean 'model.csv'?"),
         ({"model.csv": TABLE}, "model.csv/x.csv", "cannot be read"),
         ({"tables.xlsx": "PK"}, "tables.xlsx", "Save the sheet as CSV"),
-        ({"model.zip": "PK"}, "model.zip", "not named like any known model"),
+        ({"model.zip": "PK"}, "model.zip", "not a kind of model file that placesim reads"),
         ({"m.onnx": "version https://git-lfs.github.com/spec/v1"}, "m.onnx", "git lfs pull"),
         ({"m.index.json": '{"weight_map": {"w": "a.bin"}}'}, "", "'a.bin', which is not beside"),
         pytest.param(

@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from simulator.parsing.errors import quoted
+from simulator.parsing.units import format_count
 from simulator.readers.inventory import some
 
 _LOOKUP_FIXES = {
-    ("v1", "div"): "tf.compat.v1.nn.embedding_lookup uses mod unless told. Pass it "
+    "div": "tf.compat.v1.nn.embedding_lookup uses mod unless told. Pass it "
     'partition_strategy="div", or use tf.nn.embedding_lookup.',
-    ("v1", "mod"): "tf.nn.embedding_lookup and Keras use div. Use "
+    "mod": "tf.nn.embedding_lookup and Keras use div. Use "
     "tf.compat.v1.nn.embedding_lookup, in a graph.",
-    ("v2", "mod"): "ParameterServerStrategy's lookups use div. Plan with `routing: div`.",
 }
+_NOT_OFFERED = "ParameterServerStrategy's lookups use div. Plan with `routing: div`."
 
 
-def lookup_routing(names: Sequence[str], routing: str, rules: str) -> str:
+def lookup_routing(names: Sequence[str], routing: str, offered: Sequence[str]) -> str:
     who = quoted(names[0]) + (f" and {len(names) - 1:,} more are" if names[1:] else " is")
-    return f"{who} split for {routing} routing, but {_LOOKUP_FIXES[rules, routing]}"
+    fix = _LOOKUP_FIXES[routing] if routing in offered else _NOT_OFFERED
+    return f"{who} split for {routing} routing, but {fix}"
 
 
 def on_a_worker(name: str, task: str) -> str:
@@ -49,4 +51,35 @@ def hybrid_not_exported() -> str:
         "all-reduces the rest. The module places the tables as planned, and puts the dense "
         "variables on the ps too, so the hybrid step time does not hold for it. To plan for that "
         "job, export with `--set workload.architecture=ps`."
+    )
+
+
+def manifest_changes(ps: int, worker: int, memory: str | None) -> str:
+    replicas = f"The manifest now has {ps:,} ps and {format_count(worker, 'worker')}."
+    if memory is None:
+        return replicas
+    return (
+        f"{replicas} Each ps asks for {memory}: the fullest one's peak and its runtime, with "
+        "headroom. That holds only while the program places its variables as in this plan."
+    )
+
+
+def aliases_written_out(names: Sequence[str]) -> str:
+    return (
+        f"The manifest shares values through {some(names)}. Where the plan makes them differ, "
+        "the alias is written out, so that nothing else changes its meaning."
+    )
+
+
+def other_trainers(job: str, listed: int, planned: int) -> str:
+    return (
+        f"The manifest has {listed} {job} and the plan has {planned}, and a {job} trains too. "
+        f"It is left as it is: plan with `cluster.{job}: {listed}` to count it."
+    )
+
+
+def hybrid_manifest() -> str:
+    return (
+        "`hybrid` is an estimate: stock TensorFlow has no strategy for it. The memory is for the "
+        "tables alone, and a job that keeps its dense variables on the ps needs more."
     )

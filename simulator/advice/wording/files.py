@@ -197,3 +197,21 @@ def no_memory_limit(names: Names) -> str:
         "Memory is unknown for a job with no memory limit (a request is not a limit): "
         f"{some(names)}."
     )
+
+
+def figures_without_units(names: Names) -> str:
+    return (
+        f"The file gives {some(names)} with no unit, and services differ in what they mean by "
+        "that, so the figures are not used. Give `cores` and `memory` under `hardware`."
+    )
+
+
+def unused_job_keys(names: Names) -> str:
+    return f"Of each job only the count and the memory are read, and not {some(names)}."
+
+
+def own_worker_only() -> str:
+    return (
+        "The TF_CONFIG lists one worker by its index, as that of a job with dynamic workers "
+        "lists only its own. How many workers are there? Add `worker: N` beside `from`."
+    )

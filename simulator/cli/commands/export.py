@@ -10,7 +10,8 @@ import typer
 
 from simulator.cli.options import Config, Settings, StrategyName
 from simulator.cli.output import Output, save, show_warnings
-from simulator.cli.status import ExitStatus
+from simulator.cli.streams import ExitStatus
+from simulator.export.manifest import planned_manifest
 from simulator.export.tensorflow import export_warnings, tensorflow_module
 from simulator.placement.place import place
 
@@ -21,17 +22,29 @@ def command(
         Path | None,
         typer.Option("--out", metavar="FILE", help="Where to write it. The default is stdout."),
     ] = None,
+    tfjob: Annotated[
+        Path | None,
+        typer.Option(
+            "--tfjob",
+            metavar="FILE",
+            help="Write this manifest instead, with the planned replicas and ps memory.",
+        ),
+    ] = None,
     strategy: StrategyName = None,
     settings: Settings = None,
 ) -> None:
-    """Write a module that makes TensorFlow follow the plan."""
+    """Write a module that makes TensorFlow follow the plan, or a manifest sized for it."""
     file = None if out == Path("-") else out
     placement = place(Output(plan=file).load(config, settings), strategy)
-    module = tensorflow_module(placement)
-    if file:
-        save(file, module)
+    if tfjob:
+        text, changes, warnings = planned_manifest(placement, tfjob)
+        print(changes.message, file=sys.stderr)
     else:
-        print(module, end="", flush=True)
-    show_warnings([*placement.warnings, *export_warnings(placement)])
+        text, warnings = tensorflow_module(placement), list(export_warnings(placement))
+    if file:
+        save(file, text)
+    else:
+        print(text, end="", flush=True)
+    show_warnings([*placement.warnings, *warnings])
     if not placement.fits:
         sys.exit(ExitStatus.DOES_NOT_FIT)

@@ -10,7 +10,7 @@ import typer
 from simulator.cli.options import Json
 from simulator.cli.output import Output
 from simulator.readers.inspection import inspect_file
-from simulator.report.terminal.inspection import render
+from simulator.report.views.inspection import inspection_view
 
 File = Annotated[
     str,
@@ -25,4 +25,4 @@ EveryRow = Annotated[bool, typer.Option("--all", help="List every variable, not 
 
 def command(file: File, as_json: Json = False, every_row: EveryRow = False) -> None:
     """Show the variables or the cluster read from a file."""
-    Output(as_json).show(inspect_file(file), partial(render, every_row=every_row))
+    Output(as_json).show(inspect_file(file), partial(inspection_view, every_row=every_row))

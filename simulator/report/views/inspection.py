@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
 
 from simulator.cluster.cluster import Cluster, Task
 from simulator.cluster.jobs import OWN_HOST
@@ -17,51 +13,46 @@ from simulator.parsing.shapes import format_shape
 from simulator.parsing.units import format_bytes, format_count
 from simulator.readers.inspection import ClusterInspection, Inspection, ModelInspection
 from simulator.readers.inventory import StoredTensor
-from simulator.report.terminal import pieces
+from simulator.report.view import Line, Section, Table, TableRow, View
 
 _MOST_ROWS = 40
 _LARGEST_ROWS = 20
 _MOST_ITEMS = 3
 _DUTIES = {"ps": "holds variables", "worker": "trains", "chief": "trains", "master": "trains"}
-_RIGHT_ALIGNED = ("size", "lookups", "slots", "tasks", "memory", "cores")
+_TEXT_COLUMNS = ("shape", "dtype", "optimizer", "device", "notes", "role", "indices", "addresses")
 
 
-def render(inspection: Inspection, *, every_row: bool = False) -> RenderableType:
+def inspection_view(inspection: Inspection, *, every_row: bool = False) -> View:
     if isinstance(inspection, ModelInspection):
-        parts = _model(inspection, every_row)
+        summary, section = _model(inspection, every_row)
     else:
-        parts = _cluster(inspection)
-    return pieces.sections(*parts, pieces.assumption_list(inspection.found.assumptions))
+        summary, section = _cluster(inspection)
+    return View(
+        f"{inspection.source} ({inspection.found.format})",
+        summary,
+        sections=[section],
+        warnings=inspection.warnings,
+        assumptions=inspection.found.assumptions,
+    )
 
 
-def _grid(rows: Sequence[Mapping[str, str]]) -> Table:
-    """A table without the columns that are blank throughout."""
-    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
-    left = [index for index, heading in enumerate(headings) if heading not in _RIGHT_ALIGNED]
-    grid = pieces.table(*headings, left=left)
-    for row in rows:
-        grid.add_row(*(pieces.plain(row[heading]) for heading in headings))
-    return grid
+def _table(caption: str, rows: Iterable[Mapping[str, str]]) -> Table:
+    return Table(caption, list(map(TableRow, rows)), _TEXT_COLUMNS)
 
 
-def _model(inspection: ModelInspection, every_row: bool) -> list[RenderableType]:
+def _model(inspection: ModelInspection, every_row: bool) -> tuple[str, Section]:
     found = inspection.found
     own = [each for each in found.tensors if not each.is_optimizer_state]
     shown = own if every_row or len(own) <= _MOST_ROWS else _largest(own)
     slots = Counter(each.of for each in found.tensors if each.role == "slot")
     hidden = len(own) - len(shown)
-    more = Text(f"and {hidden:,} no larger; --all lists them", "dim") if hidden else None
+    more = Line(f"and {hidden:,} no larger; --all lists them", "faint") if hidden else None
     size = format_bytes(sum(each.bytes for each in own))
     trainable_size = format_bytes(sum(each.bytes for each in own if each.trainable))
     order = "in creation order" if found.in_creation_order else "creation order unknown"
     count = format_count(len(found.variables), "variable")
-    return [
-        pieces.lines(
-            pieces.plain(f"{inspection.source} ({found.format})", "bold"),
-            Text(f"{count}, {size} ({trainable_size} trainable), {order}"),
-        ),
-        pieces.lines(_grid([_tensor_row(each, slots[each.name]) for each in shown]), more),
-    ]
+    table = _table("Variables", (_tensor_row(each, slots[each.name]) for each in shown))
+    return f"{count}, {size} ({trainable_size} trainable), {order}", [table, more]
 
 
 def _largest(tensors: Sequence[StoredTensor]) -> list[StoredTensor]:
@@ -85,17 +76,12 @@ def _tensor_row(tensor: StoredTensor, slots: int) -> dict[str, str]:
     }
 
 
-def _cluster(inspection: ClusterInspection) -> list[RenderableType]:
+def _cluster(inspection: ClusterInspection) -> tuple[str, Section]:
     cluster = inspection.cluster
     jobs = [list(tasks) for _, tasks in groupby(cluster.tasks, key=lambda task: task.job)]
     hosts = len({task.host for task in cluster.tasks})
-    return [
-        pieces.lines(
-            pieces.plain(f"{inspection.source} ({inspection.found.format})", "bold"),
-            Text(f"{format_count(len(cluster.tasks), 'task')} on {format_count(hosts, 'host')}"),
-        ),
-        _grid([_job_row(cluster, tasks) for tasks in jobs]),
-    ]
+    summary = f"{format_count(len(cluster.tasks), 'task')} on {format_count(hosts, 'host')}"
+    return summary, [_table("Jobs", (_job_row(cluster, tasks) for tasks in jobs))]
 
 
 def _job_row(cluster: Cluster, tasks: Sequence[Task]) -> dict[str, str]:

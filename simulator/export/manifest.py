@@ -1,0 +1,211 @@
+"""The user's Kubernetes job, with a plan's replicas and memory and every other byte as it was.
+
+A YAML library would write the whole file again in its own style, so the text is edited in place.
+"""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from simulator.finding import Finding
+from simulator.parsing.errors import InputError, Location
+from simulator.parsing.files import read_text
+from simulator.parsing.yaml_loader import load_documents
+from simulator.placement.placement import Placement
+from simulator.readers.manifests import KeyPath, ReplicaGroup, at, find_training_job
+from simulator.studies.costs import ps_request_bytes
+
+_ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S+\s+)*")
+_MOST_EDITS = 200
+
+
+class Manifest(NamedTuple):
+    text: str
+    changes: Finding
+    warnings: list[Finding]
+
+
+class _Loader(yaml.CSafeLoader):
+    """Reads only the types that JSON has, as Kubernetes does."""
+
+
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+
+
+def planned_manifest(placement: Placement, path: Path) -> Manifest:
+    text, file = read_text(path), str(path)
+    documents, problems = load_documents(text, file)  # it has the limits, and the better messages
+    if problems:
+        raise InputError(problems)
+    find_training_job(documents, file)
+    wanted = json.loads(json.dumps(_load(text)))  # a copy in which aliases share nothing
+    kind, found, _ = find_training_job(wanted, file)
+    groups, default = {each.job: each for each in found}, 1 if kind == "TFJob" else None
+    scenario = placement.scenario
+    counts = {job: len(scenario.cluster.job(job)) for job in ("ps", "worker")}
+    if scenario.workload.architecture == "all_reduce":
+        counts["ps"] = 0
+    for job, count in counts.items():
+        if job in groups and at(wanted, *groups[job].path).get("replicas", default) != count:
+            at(wanted, *groups[job].path)["replicas"] = count
+        elif job not in groups and count:
+            message = f"has no {job} role, and the plan has {count}. Add one, with its template."
+            raise InputError(message, Location(file))
+    memory = _quantity(ps_request_bytes(placement)) if counts["ps"] else None
+    if memory:
+        _set_memory(wanted, groups["ps"], memory, file)
+    with path.open("rb") as original:
+        mark = "\N{BOM}" if original.read(3) == codecs.BOM_UTF8 else ""
+    edited, copied = _edited(text, wanted, file)
+    changes = Finding("manifest_changes", {**counts, "memory": memory})
+    return Manifest(mark + edited, changes, [*copied, *_warnings(placement, wanted, groups)])
+
+
+def _quantity(size_bytes: int) -> str:
+    """
+    >>> _quantity(3 << 30), _quantity(1600 << 20)
+    ('3Gi', '1600Mi')
+    """
+    mebibytes = -(-size_bytes >> 20)
+    return f"{mebibytes}Mi" if mebibytes % 1024 else f"{mebibytes // 1024}Gi"
+
+
+def _set_memory(documents: list[Any], ps: ReplicaGroup, memory: str, file: str) -> None:
+    """The request and the limit alike, since a ps that outgrows its request is evicted first."""
+    container = ps.container and at(documents, *ps.container)
+    if not isinstance(container, dict):
+        raise InputError("its ps has no container to give memory to. Add one.", Location(file))
+    kinds = ("requests", "limits")
+    stated = [kind for kind in kinds if at(container, "resources", kind, "memory") is not None]
+    for kind in stated or kinds:
+        parent = container
+        for key in ("resources", kind):
+            if not isinstance(parent.get(key), dict):
+                parent[key] = {}
+            parent = parent[key]
+        parent["memory"] = memory
+
+
+def _warnings(
+    placement: Placement, documents: list[Any], groups: dict[str, ReplicaGroup]
+) -> Iterator[Finding]:
+    scenario = placement.scenario
+    if scenario.workload.architecture == "hybrid":
+        yield Finding("hybrid_manifest")
+    for job in sorted(set(scenario.rules.training_jobs) - {"worker"}):
+        listed = at(documents, *groups[job].path).get("replicas", 1) if job in groups else 0
+        if listed != (planned := len(scenario.cluster.job(job))):
+            yield Finding("other_trainers", {"job": job, "listed": listed, "planned": planned})
+
+
+def _load(text: str) -> list[Any]:
+    return list(yaml.load_all(text, _Loader))
+
+
+def _edited(text: str, wanted: list[Any], file: str) -> tuple[str, list[Finding]]:
+    """Correct one difference at a time.
+
+    An edit under an anchor also changes its aliases. Those then differ in their turn, and are
+    written out with the values that they had.
+    """
+    aliases: list[str] = []
+    for _ in range(_MOST_EDITS):
+        path = next(_differences(_load(text), wanted, ()), None)
+        if path is None:
+            names = tuple(dict.fromkeys(aliases))
+            return text, [Finding("aliases_written_out", {"names": names})] if names else []
+        node, depth = _deepest(text, path)
+        if isinstance(node.event, yaml.AliasEvent):
+            aliases.append(f"*{node.event.anchor}")
+        if depth < len(path) and isinstance(node.event, yaml.MappingStartEvent):
+            text = _with_key(text, node, str(path[depth]), at(wanted, *path[: depth + 1]))
+        elif isinstance(node.event, yaml.CollectionStartEvent):
+            break  # a merge passes a new key on, and YAML has no way to take one back
+        else:
+            text = _with_value(text, node.event, at(wanted, *path[:depth]))
+    raise InputError(
+        "shares the ps's container with another role through `<<`, so one cannot change alone. "
+        "Give the ps a `resources` entry of its own.",
+        Location(file),
+    )
+
+
+def _differences(found: Any, wanted: Any, path: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        found = {str(key): value for key, value in found.items()}
+        if found.keys() - wanted.keys():
+            yield path
+        for key, value in wanted.items():
+            yield from _differences(found.get(key), value, (*path, key))
+    elif isinstance(found, list) and isinstance(wanted, list):
+        for index, pair in enumerate(zip(found, wanted, strict=True)):
+            yield from _differences(*pair, (*path, index))
+    elif found != wanted:
+        yield path
+
+
+@dataclass
+class _Written:
+    """A value as the text has it. Unlike in a library's tree, an alias is still an alias."""
+
+    event: Any
+    children: list[_Written] = field(default_factory=list)
+
+
+def _deepest(text: str, path: KeyPath) -> tuple[_Written, int]:
+    """The last value on the path that is written in its place, and how many keys lead to it."""
+    opened = [_Written(None)]
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionEndEvent):
+            opened.pop()
+        elif isinstance(event, yaml.NodeEvent):
+            opened[-1].children.append(written := _Written(event))
+            opened += [written] if isinstance(event, yaml.CollectionStartEvent) else []
+    [node] = opened
+    for depth, key in enumerate(path):
+        children: dict[object, _Written] = dict(enumerate(node.children))
+        if isinstance(node.event, yaml.MappingStartEvent):
+            keys = (getattr(each.event, "value", None) for each in node.children[::2])
+            children = dict(zip(keys, node.children[1::2], strict=True))
+        if key not in children:
+            return node, depth
+        node = children[key]
+    return node, len(path)
+
+
+def _with_value(text: str, event: Any, value: Any) -> str:
+    start, end = event.start_mark.index, event.end_mark.index
+    written = json.dumps(value, ensure_ascii=False)
+    if isinstance(event, yaml.ScalarEvent):
+        start += len(_ANCHOR_AND_TAG.findall(text[start:end])[0])
+        if isinstance(value, str) and event.style != '"':
+            written = f"'{value}'" if event.style == "'" else value
+    gap = " " if start == end else ""  # after a key that had no value
+    return text[:start] + gap + written + text[end:]
+
+
+def _with_key(text: str, mapping: _Written, key: str, value: Any) -> str:
+    marks = [each.event.start_mark for each in mapping.children[::2]]
+    if mapping.event.flow_style:
+        start = mapping.event.end_mark.index
+        entry = json.dumps({key: value}, ensure_ascii=False)[1:-1] + (", " if marks else "")
+        return text[:start] + entry + text[start:]
+    # The first key of a list's item shares its line with the dash.
+    on_own_line = (
+        each for each in marks if not text[each.index - each.column : each.index].strip()
+    )
+    mark = next(on_own_line, marks[0])
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    entry = yaml.safe_dump({key: value}, sort_keys=False, allow_unicode=True)
+    return (
+        text[: mark.index] + entry.replace("\n", line_end + " " * mark.column) + text[mark.index :]
+    )
