@@ -32,7 +32,7 @@ def _of_the_bound(placement: Placement) -> Iterator[Finding]:
         return
     if unrated:
         yield Finding("bound_takes_fastest_link", {"num_ps": unrated})
-    if transport.request_s and any(task.hardware.cores is None for task in cluster.ps):
+    if transport.uses_cores and any(task.hardware.cores is None for task in cluster.ps):
         yield Finding("bound_takes_default_cores", {"cores": DEFAULT_CORES})
 
 

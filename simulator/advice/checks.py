@@ -9,12 +9,15 @@ from typing import Literal
 from simulator.advice import assumptions, memory
 from simulator.advice.remedies import changes_that_fit
 from simulator.finding import Finding
+from simulator.model.shard import Shard
 from simulator.placement.auto import splittable_lengths
 from simulator.placement.choice import Choice
 from simulator.placement.placement import Placement
 from simulator.placement.routing import routing_warnings
-from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard
+from simulator.placement.shards import GRPC_LIMIT_BYTES
 from simulator.readers.hints import embedding_hints, lost_order_warning
+from simulator.step.usage import Usages, is_replicated
+from simulator.studies.trial import oversized_messages
 from strategies.partitioners import MinSize
 
 Check = Callable[[Placement], Iterator[Finding]]
@@ -29,31 +32,42 @@ def advise(placement: Placement, kind: Literal["warnings", "assumptions"]) -> It
 
 
 def _idle_ps(placement: Placement) -> Iterator[Finding]:
+    architecture = placement.scenario.workload.architecture
+    served = [s for s in placement.shards if not is_replicated(placement.scenario, s.variable)]
+    if not served:
+        if placement.ps_loads:
+            yield Finding("idle_ps", {"case": "unused", "architecture": architecture})
+        return
     if not placement.ps_loads:
-        task = placement.hot.task
+        task = placement.busiest.task
         yield Finding("no_ps", {"task": task.label}, task.device)
-    largest = max(placement.shards, key=lambda shard: shard.bytes)
-    own_shards = largest.count if largest.variable.partitioner and largest.split else None
-    if own_shards and own_shards >= len(placement.ps_loads):
-        own_shards = None
+    largest = max(served, key=lambda shard: shard.bytes)
+    is_own_count = largest.variable.partitioner and 1 < largest.count < len(placement.ps_loads)
     for load in placement.ps_loads:
         if not load.shards:
             values = {
                 "task": load.task.label,
                 "largest": largest.variable_name,
-                "own_shards": own_shards,
+                "own_shards": largest.count if is_own_count else None,
             }
             yield Finding("idle_ps", values, load.task.device)
 
 
 def _unsplit_variables(placement: Placement) -> Iterator[Finding]:
     """Finds a variable that alone is more than a ps's even share, which no strategy balances."""
-    loads = placement.ps_loads
-    total_bytes = sum(shard.traffic_bytes for load in loads for shard in load.shards)
+    loads, usages = placement.ps_loads, Usages(placement.scenario)
+    total_bytes = sum(load.traffic_bytes for load in loads)
+    heavy = {
+        load.task.device
+        for load in loads
+        if load.traffic_bytes * len(loads) > _NOTABLE_EXCESS * total_bytes
+    }
     placed = zip(placement.shards, placement.holders, placement.constraints, strict=True)
-    for shard, task, constraint in placed if total_bytes else ():
-        shares = shard.traffic_bytes * len(loads) / total_bytes
-        if shares <= _NOTABLE_EXCESS or shard.count > 1 or task.job != "ps":
+    for shard, task, constraint in placed if heavy else ():
+        if shard.count > 1 or task.device not in heavy:
+            continue
+        shares = usages.of(shard).traffic_bytes * len(loads) / total_bytes
+        if shares <= _NOTABLE_EXCESS or is_replicated(placement.scenario, shard.variable):
             continue
         lengths = splittable_lengths(shard.variable, placement.scenario)
         counts = [min(length, len(loads)) for length in lengths] or [1]
@@ -84,19 +98,24 @@ def _why_whole(placement: Placement, shard: Shard, is_pinned: bool) -> str | Non
 
 def _over_grpc_limit(placement: Placement) -> Iterator[Finding]:
     warned: set[int] = set()
-    for shard, task in zip(placement.shards, placement.holders, strict=True):
-        if shard.pull_bytes > GRPC_LIMIT_BYTES and shard.position not in warned:
+    for index, message_bytes in oversized_messages(placement):
+        shard = placement.shards[index]
+        if shard.position not in warned:
             warned.add(shard.position)
-            is_table = shard.variable.lookup is not None
-            num_shards, axis = _table_split(shard) if is_table else _dense_split(shard)
+            lookup = shard.variable.lookup
+            is_table = bool(lookup and lookup.gather == "ps" and lookup.gradient == "sparse")
+            num_shards, axis = (
+                _table_split(shard, message_bytes) if is_table else _dense_split(shard)
+            )
             values = {
                 "name": shard.name,
-                "message_bytes": shard.pull_bytes,
+                "message_bytes": message_bytes,
                 "is_table": is_table,
                 "num_shards": num_shards,
                 "axis": axis,
             }
-            yield Finding("grpc_limit", values, task.device, shard.variable_name)
+            device = placement.holders[index].device
+            yield Finding("grpc_limit", values, device, shard.variable_name)
 
 
 def _dense_split(shard: Shard) -> tuple[int | None, int]:
@@ -110,12 +129,12 @@ def _dense_split(shard: Shard) -> tuple[int | None, int]:
     return None, 0
 
 
-def _table_split(shard: Shard) -> tuple[int | None, int]:
-    variable = shard.variable
-    assert variable.lookup
-    rows = variable.shape[0]
+def _table_split(shard: Shard, message_bytes: float) -> tuple[int | None, int]:
+    lookup, rows = shard.variable.lookup, shard.variable.shape[0]
+    assert lookup
+    row_bytes = message_bytes / shard.mean_rows(lookup.unique_pull)
     for count in range(shard.count + 1, min(rows, shard.count + _MOST_EXTRA_SHARDS) + 1):
-        if max(variable.lookup.expected_rows(rows, count)) * variable.row_bytes <= GRPC_LIMIT_BYTES:
+        if max(lookup.expected_rows(rows, count)) * row_bytes <= GRPC_LIMIT_BYTES:
             return count, 0
     return None, 0
 
@@ -132,7 +151,7 @@ def _sparse_adam(placement: Placement) -> Iterator[Finding]:
 
 def _surprises(placement: Placement) -> Iterator[Finding]:
     """Finds where TensorFlow's rules do not do what the config seems to say."""
-    settings = placement.scenario.placement
+    settings, rules = placement.scenario.placement, placement.scenario.rules
     placed = zip(placement.shards, placement.holders, placement.constraints, strict=True)
     for shard, task, constraint in placed:
         name = shard.variable_name
@@ -148,7 +167,7 @@ def _surprises(placement: Placement) -> Iterator[Finding]:
             values = {"case": "numbered", "name": shard.variable.name, "new_name": name}
             yield Finding("repeated_name", values, task.device, name)
         own = shard.variable.partitioner
-        if settings.rules == "v2" and shard.variable.colocate_with and hasattr(own, "axis"):
+        if not rules.splits_colocated and shard.variable.colocate_with and hasattr(own, "axis"):
             values = {"case": "colocated", "name": name}
             yield Finding("partitioner_ignored", values, task.device, name)
     if isinstance(settings.partitioner, MinSize) and settings.partitioner.max_shards == 1:
@@ -172,6 +191,7 @@ _WARNINGS: tuple[Check, ...] = (
     memory.overfull_tasks,
     memory.why_no_plan_fits,
     changes_that_fit,
+    memory.no_room_for_the_runtime,
     _over_grpc_limit,
     _sparse_adam,
     _unsplit_variables,

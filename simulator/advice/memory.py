@@ -1,19 +1,19 @@
-"""When a task does not fit in its memory: by how much, and why."""
+"""When a task does not fit in its memory, or only just: by how much, and why."""
 
 from __future__ import annotations
 
 import heapq
 import math
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from simulator.finding import Finding
+from simulator.model.shard import Shard
 from simulator.placement.constraints import group_heads
-from simulator.placement.demand import Demands
 from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
-from simulator.placement.shards import Shard
+from simulator.step.usage import Memory, Usages, is_replicated
+from simulator.studies.costs import IDLE_TASK_BYTES
 
 
 class _Group(NamedTuple):
@@ -21,82 +21,115 @@ class _Group(NamedTuple):
 
     first: Shard
     members: int
-    needed_bytes: int
+    memory: Memory
     load: TaskLoad
     is_pinned: bool
 
 
+def memory_needed(load: TaskLoad) -> int:
+    """Returns the least `memory` in which the task fits."""
+    return load.peak_bytes + (load.task.hardware.reserved_bytes or 0)
+
+
 def overfull_tasks(placement: Placement) -> Iterator[Finding]:
-    demands = Demands(placement.scenario)
+    stored_bytes = Usages(placement.scenario).stored_bytes
     for load in placement.loads:
         if load.excess_bytes:
-            largest = heapq.nlargest(3, load.shards, key=demands.stored_bytes)
+            largest = heapq.nlargest(3, load.shards, key=stored_bytes)
             values = {
                 "task": load.task.label,
-                "needed_bytes": load.needed_bytes,
+                "peak_bytes": load.peak_bytes,
+                "temporary_bytes": load.peak_bytes - load.needed_bytes,
+                "reserved_bytes": load.task.hardware.reserved_bytes or 0,
                 "excess_bytes": load.excess_bytes,
-                "largest": [(shard.name, demands.stored_bytes(shard)) for shard in largest],
+                "largest": [(shard.name, stored_bytes(shard)) for shard in largest],
             }
             name = largest[0].name if largest else None
             yield Finding("out_of_memory", values, load.task.device, name)
+
+
+def no_room_for_the_runtime(placement: Placement) -> Iterator[Finding]:
+    """Finds the tasks whose variables fit, but leave less than TensorFlow itself takes."""
+    tight = [
+        (free_bytes, load)
+        for load in placement.loads
+        if load.shards and (memory_bytes := load.task.hardware.memory_bytes)
+        if (free_bytes := memory_bytes - load.peak_bytes) < IDLE_TASK_BYTES
+    ]
+    if tight and placement.fits:
+        free_bytes, load = min(tight, key=lambda each: each[0])
+        values = {
+            "task": load.task.label,
+            "num_others": len(tight) - 1,
+            "free_bytes": free_bytes,
+            "idle_bytes": IDLE_TASK_BYTES,
+            "enough_bytes": load.peak_bytes + IDLE_TASK_BYTES,
+        }
+        yield Finding("little_memory_free", values, load.task.device)
 
 
 def why_no_plan_fits(placement: Placement) -> Iterator[Finding]:
     """Names the largest thing on an overfull task, and the room that the planner had for it."""
     if placement.fits or not placement.minds_memory or not (groups := _overflowing(placement)):
         return
-    group = max(_over_pinned(groups) or groups, key=lambda each: each.needed_bytes)
-    open_to_it = [group.load] if group.is_pinned else placement.ps_loads
+    group = max(_over_pinned(groups) or groups, key=lambda each: each.memory.peak_bytes)
+    open_to_it = [group.load] if group.is_pinned else placement.ps_loads or [group.load]
     free_bytes = max(
-        _memory_bytes(load) - load.needed_bytes + group.needed_bytes * (load is group.load)
+        _usable_bytes(load) - load.needed_bytes + group.memory.needed_bytes * (load is group.load)
         for load in open_to_it
     )
     values = {
         "name": group.first.name,
         "num_colocated": group.members - 1,
-        "needed_bytes": group.needed_bytes,
+        "needed_bytes": group.memory.peak_bytes,
+        "has_temporaries": group.memory.peak_bytes > group.memory.needed_bytes,
         "pinned_to": group.load.task.label if group.is_pinned else None,
         "free_bytes": max(free_bytes, 0),
         "all_needed_bytes": sum(load.needed_bytes for load in placement.ps_loads),
-        "all_memory_bytes": sum(map(_memory_bytes, placement.ps_loads)),
+        "all_memory_bytes": sum(map(_usable_bytes, placement.ps_loads)),
     }
     yield Finding("no_room", values, group.load.task.device, group.first.variable_name)
 
 
 def is_beyond_more_ps(placement: Placement) -> bool:
-    """Whether pins alone overfill a task, or one piece is too large for every ps."""
-    groups, roomiest = _overflowing(placement), max(map(_memory_bytes, placement.ps_loads))
-    return bool(_over_pinned(groups)) or any(group.needed_bytes > roomiest for group in groups)
+    """Says whether pins alone overfill a task, or one piece is too large for every ps."""
+    groups, roomiest = _overflowing(placement), max(map(_usable_bytes, placement.ps_loads))
+    if placement.partitioner == "auto":  # on more ps, it may split the piece finer
+        groups = [each for each in groups if each.is_pinned or each.first.count == 1]
+    return bool(_over_pinned(groups)) or any(each.memory.peak_bytes > roomiest for each in groups)
 
 
-def _memory_bytes(load: TaskLoad) -> float:
-    return load.task.hardware.memory_bytes or math.inf
+def _usable_bytes(load: TaskLoad) -> float:
+    return math.inf if load.task.usable_bytes is None else load.task.usable_bytes
 
 
 def _overflowing(placement: Placement) -> list[_Group]:
-    """What the overfull tasks hold."""
+    """Returns what was placed on the overfull tasks."""
     overfull = {load.task.device: load for load in placement.loads if load.excess_bytes}
-    shards, constraints, demands = (
-        placement.shards,
-        placement.constraints,
-        Demands(placement.scenario),
-    )
+    scenario, shards, constraints = placement.scenario, placement.shards, placement.constraints
+    usages = Usages(scenario)
     groups: dict[int, _Group] = {}
     for index, head in enumerate(group_heads(constraints)):
-        if load := overfull.get(placement.holders[index].device):
-            group = groups.get(head) or _Group(shards[head], 0, 0, load, False)
+        load = overfull.get(placement.holders[index].device)
+        if load and not is_replicated(scenario, shards[index].variable):
+            group = groups.get(head) or _Group(shards[head], 0, Memory(), load, False)
             groups[head] = group._replace(
                 members=group.members + 1,
-                needed_bytes=group.needed_bytes + demands.of(shards[index]).needed_bytes,
+                memory=group.memory.plus(usages.memory(shards[index])),
                 is_pinned=group.is_pinned or bool(constraints[constraints[index].leaders[0]].pin),
             )
     return list(groups.values())
 
 
 def _over_pinned(groups: list[_Group]) -> list[_Group]:
-    """The pinned groups of the tasks that those alone overfill."""
+    """Returns the pinned groups of the tasks that those alone overfill."""
     pinned = [group for group in groups if group.is_pinned]
-    totals: Counter[str] = Counter()
+    totals: dict[str, Memory] = {}
     for group in pinned:
-        totals[group.load.task.device] += group.needed_bytes
-    return [each for each in pinned if totals[each.load.task.device] > _memory_bytes(each.load)]
+        device = group.load.task.device
+        totals[device] = group.memory.plus(totals.get(device, Memory()))
+    return [
+        each
+        for each in pinned
+        if totals[each.load.task.device].peak_bytes > _usable_bytes(each.load)
+    ]

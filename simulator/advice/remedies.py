@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from simulator.advice.memory import is_beyond_more_ps
+from simulator.advice.memory import is_beyond_more_ps, memory_needed
 from simulator.cluster.device import DeviceSpec
 from simulator.cluster.hardware import Hardware
 from simulator.config.scenario import Scenario
@@ -47,7 +47,9 @@ def changes_that_fit(placement: Placement) -> Iterator[Finding]:
 
 def _other_plans(placement: Placement) -> Iterator[_Remedy]:
     scenario = placement.scenario
-    if not scenario.cluster.ps or all(each.pin for each in placement.constraints):
+    if not any(load.excess_bytes for load in placement.ps_loads):
+        return
+    if all(each.pin for each in placement.constraints):
         return
     if placement.is_built_in:
         yield from _more_ps(_Setting(scenario, placement.strategy), placement)
@@ -99,12 +101,12 @@ def _more_ps(setting: _Setting, placement: Placement) -> Iterator[_Remedy]:
 
 def _more_memory(placement: Placement) -> _Remedy:
     """Only the planner looks at memory, so only its answer can change with it."""
-    needed_bytes = max(load.needed_bytes for load in placement.loads if load.excess_bytes)
+    least_bytes = max(memory_needed(load) for load in placement.loads if load.excess_bytes)
     is_auto = placement.is_built_in and placement.partitioner == "auto"
     margin = 0.0
     while True:
         # Rounded as it is printed, so that what is typed back in is what was tried.
-        size_bytes = parse_bytes(format_bytes_up(needed_bytes * (1 + margin)))
+        size_bytes = parse_bytes(format_bytes_up(least_bytes * (1 + margin)))
         scenario, remedy = _with_memory(placement, size_bytes)
         tried = what_if(scenario, placement.strategy) if placement.minds_memory or is_auto else None
         if not tried or tried.fits:

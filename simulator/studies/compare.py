@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.placement.choice import choose_strategy
-from simulator.placement.names import UniqueNames
+from simulator.rules.names import UniqueNames
 from simulator.studies.architectures import checked_architectures, try_architecture
 from simulator.studies.comparison import Comparison
 from simulator.studies.measuring import measured

@@ -30,7 +30,7 @@ def runtime_bytes(task: Task) -> int:
 def ps_request_bytes(placement: Placement) -> int:
     """Returns the memory to ask for, the same for every ps; with no ps, for every worker."""
     loads = placement.ps_loads or holders(placement)
-    most_bytes = max(load.needed_bytes + runtime_bytes(load.task) for load in loads)
+    most_bytes = max(load.peak_bytes + runtime_bytes(load.task) for load in loads)
     return math.ceil(most_bytes * (1 + HEADROOM) / _REQUEST_UNIT_BYTES) * _REQUEST_UNIT_BYTES
 
 

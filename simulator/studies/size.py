@@ -12,8 +12,8 @@ from simulator.parsing.errors import InputError, did_you_mean, quoted
 from simulator.parsing.limits import check_limit
 from simulator.parsing.units import format_count
 from simulator.placement.choice import choose_strategy
-from simulator.placement.demand import Demands
 from simulator.placement.shards import make_shards
+from simulator.step.usage import Usages, is_replicated
 from simulator.studies.costs import cost_per_hour
 from simulator.studies.counts import MAX_SIZES, Counts, checked_counts, resized
 from simulator.studies.sizing import Goal, Sizing
@@ -115,6 +115,6 @@ def _ps_for_memory(scenario: Scenario) -> int:
     memories = [task.usable_bytes for task in scenario.cluster.ps]
     if not any(memories):
         return 0
-    demands = map(Demands(scenario).of, make_shards(scenario, {}))
-    needed_bytes = sum(each.stored_bytes + each.in_flight_bytes for each in demands)
+    shards = (s for s in make_shards(scenario, {}) if not is_replicated(scenario, s.variable))
+    needed_bytes = sum(each.needed_bytes for each in map(Usages(scenario).memory, shards))
     return math.ceil(needed_bytes / min(filter(None, memories)))

@@ -120,7 +120,7 @@ class Sizing(Study):
             yield Finding("do_not_distribute", alone)
         values = {"label": row.label, "step_s": row.step_s, "if_at_all": alone is not None}
         yield Finding("use_size", values)
-        fullest = max(costs.holders(row.placement), key=lambda load: load.needed_bytes).task
+        fullest = max(costs.holders(row.placement), key=lambda load: load.peak_bytes).task
         memory = {
             "job": "ps" if row.ps else "worker",
             "request_bytes": row.ps_request_bytes,

@@ -12,6 +12,7 @@ from simulator.config.scenario import Scenario
 from simulator.display import Displayed
 from simulator.finding import Finding
 from simulator.placement.placement import JSON_VERSION
+from simulator.step.usage import Usages
 from simulator.studies.trial import MOST_LOCAL_LEAD, NOISE, Failure, Trial, attempt
 from strategies import Strategy
 from strategies.partitioners import Fixed
@@ -36,8 +37,7 @@ class Study(Displayed, ABC):
     def recommended(self) -> Trial | None: ...
 
     @abstractmethod
-    def _findings(self) -> Iterator[Finding]:
-        """Yields the recommendation, a sentence at a time."""
+    def _findings(self) -> Iterator[Finding]: ...
 
     @property
     def candidates(self) -> tuple[Trial, ...]:
@@ -59,8 +59,13 @@ class Study(Displayed, ABC):
         return self.shown
 
     @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """The recommendation, a sentence at a time."""
+        return tuple(self._findings())
+
+    @property
     def recommendation(self) -> str:
-        return " ".join(finding.message for finding in self._findings())
+        return " ".join(finding.message for finding in self.findings)
 
     @property
     def one_machine_is_faster(self) -> bool:
@@ -164,16 +169,19 @@ def gain_of(row: Trial, baseline: Trial) -> Finding:
 def try_more_shards(row: Trial, strategy: str | Strategy | None, baseline: Trial) -> Finding | None:
     """Places the row again, with a shard on every ps for what its own partitioner keeps on few."""
     placement = row.placement
-    share_bytes = sum(shard.traffic_bytes for shard in placement.shards) / max(row.ps, 1)
-    heavy = sorted(
-        (
-            shard
-            for shard in placement.shards
-            if hasattr(shard.variable.partitioner, "axis") and not shard.variable.devices
-            if shard.count < row.ps and shard.traffic_bytes > share_bytes * (1 + NOISE)
-        ),
-        key=lambda shard: -shard.traffic_bytes,
-    )
+    usages = Usages(placement.scenario)
+    share_bytes = sum(load.traffic_bytes for load in placement.ps_loads) / max(row.ps, 1)
+    traffic_bytes = {
+        index: usages.of(shard).traffic_bytes
+        for index, shard in enumerate(placement.shards)
+        if hasattr(shard.variable.partitioner, "axis") and not shard.variable.devices
+        if shard.count < row.ps
+    }
+    heavy = [
+        placement.shards[index]
+        for index in sorted(traffic_bytes, key=lambda index: -traffic_bytes[index])
+        if traffic_bytes[index] > share_bytes * (1 + NOISE)
+    ]
     if not heavy:
         return None
     scenario = placement.scenario

@@ -14,6 +14,7 @@ from simulator.parsing.errors import InputError
 from simulator.placement.place import place
 from simulator.placement.placement import Placement
 from simulator.placement.shards import GRPC_LIMIT_BYTES
+from simulator.step.usage import Usages, is_replicated
 from simulator.studies import costs
 from strategies import Strategy
 
@@ -68,7 +69,7 @@ class Trial:
     @property
     def peak_bytes(self) -> int:
         """The most that any ps holds at once."""
-        return max(load.needed_bytes for load in costs.holders(self.placement))
+        return max(load.peak_bytes for load in costs.holders(self.placement))
 
     @cached_property
     def ps_request_bytes(self) -> int:
@@ -87,7 +88,7 @@ class Trial:
 
     @cached_property
     def is_over_grpc_limit(self) -> bool:
-        return any(shard.pull_bytes > GRPC_LIMIT_BYTES for shard in self.placement.shards)
+        return any(oversized_messages(self.placement))
 
     @property
     def traffic_bytes(self) -> int:
@@ -113,7 +114,7 @@ class Trial:
         A worker that is spared the network by a ps on its host can outrun all the others together.
         Its steps would then rank a cluster by how much it resembles one machine.
         """
-        if not self.details or not hasattr(self.details, "step_shares"):
+        if not self.details:
             return {}
         shares = self.details.step_shares
         most = MOST_LOCAL_LEAD * statistics.median_low(shares.values())
@@ -180,6 +181,20 @@ class Failure:
 def has_link_rates(scenario: Scenario) -> bool:
     rates = scenario.cluster.link_bytes_per_s
     return all(task.host in rates for task in (*scenario.cluster.ps, *scenario.workers))
+
+
+def oversized_messages(placement: Placement) -> Iterator[tuple[int, float]]:
+    """Yields the index of each shard that gRPC cannot carry, and the bytes of its message."""
+    scenario = placement.scenario
+    usages = Usages(scenario)
+    for index, shard in enumerate(placement.shards):
+        may_be_over = shard.bytes > GRPC_LIMIT_BYTES or shard.variable.lookup
+        if may_be_over and not is_replicated(scenario, shard.variable):
+            traffic = usages.traffic(shard, max(usages.worker_kinds))
+            pull_bytes = traffic.pull_bytes / max(traffic.pull_tensors, 1)
+            push_bytes = min(traffic.push_bytes / max(shard.variable.pushes, 1), shard.bytes)
+            if (message_bytes := max(pull_bytes, push_bytes)) > GRPC_LIMIT_BYTES:
+                yield index, message_bytes
 
 
 def trial_of(label: str, placement: Placement, *, predicts: bool) -> Trial:

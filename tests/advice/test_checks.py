@@ -45,7 +45,7 @@ def test_names_the_task_and_the_variable(code, variables, options, device, varia
         ([var("big", 8, partitioner=fixed(2))], {}),
         ([TABLE], {"ps": 1, "workload": {"optimizer": "lazy_adam"}}),
         ([var("huge", 10**9, 64, lookup=4096)], {"ps": 1}),
-        ([var("a", 9)], {"ps": 1, "hardware": {"default": {"memory": 108}}}),
+        ([var("a", 9)], {"ps": 1, "hardware": {"default": {"memory": 700_000_108}}}),
     ],
 )
 def test_a_sound_placement_has_none(variables, options):

@@ -10,13 +10,32 @@ from simulator.parsing.units import format_bytes, format_bytes_up, format_count
 
 
 def out_of_memory(
-    task: str, needed_bytes: int, excess_bytes: int, largest: Sequence[tuple[str, int]]
+    task: str,
+    peak_bytes: int,
+    temporary_bytes: int,
+    reserved_bytes: int,
+    excess_bytes: int,
+    largest: Sequence[tuple[str, int]],
 ) -> str:
     named = ", ".join(f"{quoted(name)} ({format_bytes(size)})" for name, size in largest)
+    peak = f" at its peak, with {format_bytes(temporary_bytes)} of temporaries"
+    room = f" has beside the {format_bytes(reserved_bytes)} reserved"
     return (
-        f"{task} needs {format_bytes(needed_bytes)}, which is {format_bytes(excess_bytes)} more "
-        f"than its memory. Largest there, with slots: {named or 'none'}. "
-        f"It would fit in {format_bytes_up(needed_bytes)}."
+        f"{task} needs {format_bytes(peak_bytes)}{peak if temporary_bytes else ''}, which is "
+        f"{format_bytes(excess_bytes)} more than its memory{room if reserved_bytes else ''}. "
+        f"Largest there, with slots: {named or 'none'}. "
+        f"It would fit in {format_bytes_up(peak_bytes + reserved_bytes)}."
+    )
+
+
+def little_memory_free(
+    task: str, num_others: int, free_bytes: int, idle_bytes: int, enough_bytes: int
+) -> str:
+    others = f" The same holds for {format_count(num_others, 'more task')}." if num_others else ""
+    return (
+        f"At its peak {task} has {format_bytes(free_bytes)} left, and an idle TensorFlow server "
+        f"takes about {format_bytes(idle_bytes)}.{others} Give it {format_bytes_up(enough_bytes)}, "
+        "or declare `reserved`, so that plans leave room for the runtime."
     )
 
 
@@ -24,6 +43,7 @@ def no_room(
     name: str,
     num_colocated: int,
     needed_bytes: int,
+    has_temporaries: bool,
     pinned_to: str | None,
     free_bytes: float,
     all_needed_bytes: int,
@@ -31,9 +51,11 @@ def no_room(
 ) -> str:
     others = f", with {format_count(num_colocated, 'piece')} colocated," if num_colocated else ""
     where = f"{pinned_to}, where it is pinned," if pinned_to else "the roomiest ps"
+    peak = " at its peak" if has_temporaries else ""
     message = (
         f"No plan was found that fits. {quoted(name)}{others} needs {format_bytes(needed_bytes)} "
-        f"with slots and gradients, and {where} has {format_bytes(free_bytes)} free for it."
+        f"with slots and gradients{peak}, and {where} has {format_bytes(free_bytes)} free "
+        "for it."
     )
     if all_needed_bytes > all_memory_bytes:
         message += (

@@ -24,6 +24,11 @@ def idle_ps(task: str, largest: str, own_shards: int | None) -> str:
     )
 
 
+def idle_ps_unused(architecture: str) -> str:
+    why = "" if architecture == "all_reduce" else ", since no variable has a `lookup`"
+    return f"Under {architecture} the ps hold nothing{why}. Remove them."
+
+
 def unsplit_variable(name: str, shares: float, num_shards: int, axis: int, cause: str) -> str:
     fields = f"num_shards: {num_shards}" + (f", axis: {axis}" if axis else "")
     split = f"Give it `partitioner: {{name: fixed, {fields}}}`"

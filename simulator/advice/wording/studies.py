@@ -152,7 +152,7 @@ def architecture_ahead(
 ) -> str:
     rest = " and ".join(f"{_figure(rate)} for {other}" for other, rate in others.items())
     verdict = f"none is clearly faster than {name}" if is_close else f"{name} is the fastest"
-    cost = f" For the same work, {cheapest} costs the least." if cheapest else ""
+    cost = f" For each example, {cheapest} costs the least." if cheapest else ""
     return f"Of the architectures, {verdict}: {_figure(per_s)} {unit}/s, against {rest}.{cost}"
 
 
@@ -160,7 +160,7 @@ def architecture_memory(name: str, peak_bytes: int, excess_bytes: int) -> str:
     if name != "all_reduce":
         return f"Under {name}, a task is {format_bytes_up(excess_bytes)} over its memory."
     over = f", which is {format_bytes_up(excess_bytes)} over its memory" if excess_bytes else ""
-    return f"Under all_reduce, every worker holds {format_bytes(peak_bytes)}{over}."
+    return f"Under all_reduce, every worker must hold {format_bytes(peak_bytes)}{over}."
 
 
 def hybrid_row_is_an_estimate() -> str:

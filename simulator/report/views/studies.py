@@ -25,7 +25,7 @@ def comparison_view(comparison: Comparison) -> View:
     table = Table("Strategies", rows, ["strategy"], spare, _comparison_notes(comparison))
     return View(
         scenario_summary(comparison.scenario),
-        headline=[comparison.recommendation],
+        headline=[finding.message for finding in comparison.findings],
         sections=[[table], [_architecture_table(comparison)]],
         warnings=comparison.warnings,
         assumptions=comparison.assumptions,
@@ -105,7 +105,7 @@ def _architecture_table(comparison: Comparison) -> Table | None:
         held = [load for load in row.placement.loads if load.stored_bytes]
         peaks = {
             job: max(
-                (load.needed_bytes for load in held if (load.task.job == "ps") == is_ps),
+                (load.peak_bytes for load in held if (load.task.job == "ps") == is_ps),
                 default=None,
             )
             for job, is_ps in (("ps", True), ("worker", False))
@@ -146,7 +146,7 @@ def sizing_view(sizing: Sizing) -> View:
         notes.append(f"Past a worker knee, more workers gain less than {NOISE:.0%}.")
     return View(
         f"{model_summary(sizing.scenario)}, placed by {sizing.rows[0].placement.strategy}",
-        headline=[sizing.recommendation],
+        headline=[finding.message for finding in sizing.findings],
         sections=[[Table("Sizes", rows, ["note"], ["cost/hour", "memory", "traffic"], notes)]],
         warnings=sizing.warnings,
         assumptions=sizing.assumptions,
