@@ -19,7 +19,7 @@ _WINDOWS = {
 
 
 def read_records(folder: str) -> list[Json]:
-    """Those of `runs`, `extra`, `held_out` or `cubic` that were measured on rate-limited links."""
+    """Those of one of the rig's folders that were measured on rate-limited links."""
     paths = sorted(Path(__file__).with_name(folder).glob("*.json"))
     records = [json.loads(path.read_text()) for path in paths]
     return [record for record in records if record["scenario"]["ps"][0]["mbit"]]
@@ -39,9 +39,11 @@ def to_config(scenario: Json) -> Json:
         for index, task in enumerate(scenario[key])
     }
     settings = {key: scenario[key] for key in ("mode", "schedule", "optimizer", "seed")}
+    racks = scenario.get("racks", {})
     return {
         "cluster": {"ps": len(scenario["ps"]), "worker": len(scenario["workers"])},
         "hardware": hardware,
+        "racks": {name: {"uplink": f"{mbit} Mbit/s"} for name, mbit in racks.items()},
         "model": {"variables": [_config_variable(each) for each in scenario["variables"]]},
         "workload": {**settings, "compute": compute_s},
     }
@@ -49,6 +51,8 @@ def to_config(scenario: Json) -> Json:
 
 def _hardware(task: Json, least_compute_s: float) -> Json:
     entry: Json = {"network": f"{task['mbit']} Mbit/s"} if task["mbit"] else {}
+    if "rack" in task:
+        entry["rack"] = task["rack"]
     if task.get("compute_s", least_compute_s) != least_compute_s:
         entry["slowdown"] = task["compute_s"] / least_compute_s
     return entry

@@ -50,6 +50,12 @@ class Transport:
         name="update_rate",
         default=math.inf,
     )
+    allocation_bytes_per_s: float = key(
+        BYTE_RATE,
+        "How fast one core takes the page faults of an optimizer's large temporaries.",
+        name="allocation_rate",
+        default=math.inf,
+    )
     connection_bytes_per_s: float = key(
         BYTE_RATE,
         "The most that passes one way between two tasks, however fast their links.",
@@ -107,6 +113,7 @@ GRPC = Transport(
     request_s=1e-4,
     copy_bytes_per_s=1e9,
     update_bytes_per_s=5e9,
+    allocation_bytes_per_s=1e9,
     unfairness=0.5,
     burst_bytes=128 << 10,
     duplex_ratio=1.0,

@@ -11,6 +11,24 @@ from simulator.model.shard import Shard
 from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import ITEM_BYTES, is_float
 
+_RANDOM_INITIALIZER_COPIES = 2  # It draws, scales and shifts, each into an array of its own.
+_LEAST_MAPPED_BYTES = 32 << 20  # glibc recycles smaller arrays, so they cause no page faults
+
+
+class Access(NamedTuple):
+    """How one step of one worker uses a variable that another task holds."""
+
+    pulls: int
+    """Of the whole variable."""
+    pushes: int
+    wire_dtype: str
+    gathers: int = 0
+    """Lookups for which ids go to the holder, and rows come back."""
+    pushes_rows: bool = False
+    unique_push: bool = False
+    sends_ids: bool = False
+    """With the push, since the holder does not have them from the pull."""
+
 
 class Traffic(NamedTuple):
     """What one step of one worker moves for a shard, and the update that follows."""
@@ -27,6 +45,8 @@ class Traffic(NamedTuple):
     """One core's time for the rows in this gradient."""
     whole_update_s: float
     """One core's time for an update of the whole shard, however many gradients it sums."""
+    temporary_bytes: float
+    """What the update holds beside the weights, the slots and the gradient."""
 
     @property
     def bytes(self) -> float:
@@ -94,7 +114,8 @@ class Usages:
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._transport = scenario, scenario.transport
-        self._wire_item_bytes = ITEM_BYTES.get(scenario.workload.wire_dtype or "", math.inf)
+        self._wire_dtype = scenario.workload.wire_dtype or ""
+        self._wire_item_bytes = ITEM_BYTES.get(self._wire_dtype, math.inf)
         self._workers = len(scenario.workers)
         self.worker_kinds = Counter(worker.accelerators for worker in scenario.workers)
         """How many workers have each number of accelerators."""
@@ -105,41 +126,58 @@ class Usages:
         )
         """How many workers' gradients make one update; None if each is applied as it comes."""
 
-    def traffic(self, shard: Shard, accelerators: int = 1) -> Traffic:
-        """A worker pulls and pushes once for all its accelerators, and looks up all their ids.
-
-        Of a replicated shard nothing is pulled, and the push is what the worker adds to the ring.
-        """
-        variable, lookup = shard.variable, shard.variable.lookup
-        narrowing = self._narrowing(variable.dtype)
-        pulls, pushes = variable.pulls, variable.pushes
-        replicated = is_replicated(self._scenario, variable)
-        if replicated:  # Each worker keeps its own moving averages and metrics.
-            pulls, pushes = 0, pushes * variable.trainable
-        id_bytes, pull_bytes, uses = 0.0, pulls * shard.bytes * narrowing, 0
-        if lookup and lookup.gather == "ps" and not replicated:
-            rows, uses = accelerators * shard.mean_rows(lookup.unique_pull), lookup.uses
-            id_bytes = rows * lookup.id_bytes
-            pull_bytes += rows * variable.row_bytes * narrowing
-        pulled = id_bytes, pull_bytes
-        if not lookup or lookup.gradient == "dense":
-            update_s = pushes * self._update_s(variable, shard.bytes, sparse=False)
-            push_bytes = pushes * shard.bytes * narrowing
-            return Traffic(*pulled, push_bytes, uses, pulls + uses, pushes, 0.0, update_s)
+    def access(self, variable: VariableSpec, accelerators: int = 1) -> Access:
+        """A worker pulls and pushes once for all its accelerators, and looks up all their ids."""
+        lookup, pulls, pushes = variable.lookup, variable.pulls, variable.pushes
+        narrows = is_float(variable.dtype) and self._wire_item_bytes < ITEM_BYTES[variable.dtype]
+        wire_dtype = self._wire_dtype if narrows else variable.dtype
+        if replicated := is_replicated(self._scenario, variable):
+            pulls, pushes = (
+                0,
+                pushes * variable.trainable,
+            )  # Moving averages stay each worker's own.
+        if not lookup:
+            return Access(pulls, pushes, wire_dtype)
+        gathers = lookup.uses * (lookup.gather == "ps" and not replicated)
+        if lookup.gradient == "dense":
+            return Access(pulls, pushes, wire_dtype, gathers)
         # An optimizer makes ids unique only after the ring has gathered them.
         unique = lookup.unique_pull if replicated else lookup.unique_push
-        rows = pushes * shard.mean_rows(unique, accelerators)
-        sends_ids = uses != 1 or unique != lookup.unique_pull or (unique and accelerators > 1)
-        push_bytes = rows * (variable.row_bytes * narrowing + sends_ids * lookup.id_bytes)
-        tensors = uses, pulls + uses, pushes * (1 + sends_ids)
-        if self._rewrites_whole_table(variable):
-            update_s = pushes * self._update_s(variable, shard.bytes, sparse=True)
-            return Traffic(*pulled, push_bytes, *tensors, 0.0, update_s)
-        update_s = self._update_s(variable, rows * variable.row_bytes, sparse=True)
-        return Traffic(*pulled, push_bytes, *tensors, update_s, 0.0)
+        sends_ids = gathers != 1 or unique != lookup.unique_pull or (unique and accelerators > 1)
+        return Access(pulls, pushes, wire_dtype, gathers, True, unique, sends_ids)
+
+    def traffic(self, shard: Shard, accelerators: int = 1) -> Traffic:
+        """Of a replicated shard nothing is pulled, and the push is what a worker gives the ring."""
+        variable, lookup = shard.variable, shard.variable.lookup
+        pulls, pushes, wire_dtype, gathers, *by_rows = self.access(variable, accelerators)
+        pushes_rows, unique_push, sends_ids = by_rows
+        narrowing = ITEM_BYTES[wire_dtype] / ITEM_BYTES[variable.dtype]
+        id_bytes, pull_bytes = 0.0, pulls * shard.bytes * narrowing
+        if lookup and gathers:
+            rows = accelerators * shard.mean_rows(lookup.unique_pull)
+            id_bytes = rows * lookup.id_bytes
+            pull_bytes += rows * variable.row_bytes * narrowing
+        push_bytes, updated_bytes, is_whole = shard.bytes * narrowing, float(shard.bytes), True
+        if lookup and pushes_rows:
+            rows = shard.mean_rows(unique_push, accelerators)
+            push_bytes = rows * (variable.row_bytes * narrowing + sends_ids * lookup.id_bytes)
+            if not (is_whole := self._rewrites_whole_table(variable)):
+                updated_bytes = rows * variable.row_bytes
+        update_s, temporary_bytes = self._update(variable, updated_bytes, pushes_rows)
+        return Traffic(
+            id_bytes,
+            pull_bytes,
+            pushes * push_bytes,
+            gathers,
+            pulls + gathers,
+            pushes * (1 + sends_ids),
+            0.0 if is_whole else pushes * update_s,
+            pushes * update_s if is_whole else 0.0,
+            temporary_bytes if pushes else 0.0,
+        )
 
     def of(self, shard: Shard) -> Usage:
-        sent = pushed = ids = tensors = row_update_s = whole_update_s = 0.0
+        sent = pushed = ids = tensors = row_update_s = whole_update_s = temporary = 0.0
         for accelerators, workers in self.worker_kinds.items():
             each = self.traffic(shard, accelerators)
             sent += workers * each.pull_bytes
@@ -147,36 +185,44 @@ class Usages:
             ids += workers * each.id_bytes
             tensors += workers * each.tensors
             row_update_s += workers * each.row_update_s
-            whole_update_s = each.whole_update_s
+            whole_update_s, temporary = each.whole_update_s, max(temporary, each.temporary_bytes)
         if self.quorum:
             update_s = whole_update_s + row_update_s * self.quorum / self._workers
         else:
             update_s = whole_update_s * self._workers + row_update_s
         service_s = self._transport.transfer_s(tensors, sent + pushed + ids)
-        return Usage(self._memory(shard, pushed), sent, pushed + ids, service_s, update_s)
+        memory = self._memory(shard, pushed, temporary)
+        return Usage(memory, sent, pushed + ids, service_s, update_s)
 
     def memory(self, shard: Shard) -> Memory:
-        kinds = self.worker_kinds.items()
-        return self._memory(shard, sum(n * self.traffic(shard, k).push_bytes for k, n in kinds))
+        return self.of(shard).memory
 
     def stored_bytes(self, shard: Shard) -> int:
-        return shard.bytes * self._copies(shard.variable) + shard.overhead_bytes
+        variable = shard.variable
+        slots = len(self._scenario.optimizer_of(variable).slot_names) if variable.trainable else 0
+        return shard.bytes * (1 + slots) + shard.overhead_bytes
 
-    def _memory(self, shard: Shard, pushed_bytes: float) -> Memory:
+    def _memory(self, shard: Shard, pushed_bytes: float, temporary_bytes: float) -> Memory:
         variable, lookup = shard.variable, shard.variable.lookup
         if is_replicated(self._scenario, variable) and not (lookup and lookup.gradient == "sparse"):
             pushed_bytes /= self._workers  # a ring sums in place
-        return Memory(self.stored_bytes(shard), pushed_bytes)
-
-    def _copies(self, variable: VariableSpec) -> int:
-        return 1 + variable.trainable * len(self._scenario.optimizer_of(variable).slot_names)
-
-    def _narrowing(self, dtype: str) -> float:
-        """The wire type applies to the floats that are wider than it."""
-        return min(self._wire_item_bytes / ITEM_BYTES[dtype], 1) if is_float(dtype) else 1
+        is_random = variable.init is None and is_float(variable.dtype)
+        initial_bytes = shard.bytes * _RANDOM_INITIALIZER_COPIES * is_random
+        return Memory(self.stored_bytes(shard), pushed_bytes, temporary_bytes, initial_bytes)
 
     def _rewrites_whole_table(self, variable: VariableSpec) -> bool:
         return variable.trainable and self._scenario.optimizer_of(variable).rewrites_whole_table
 
-    def _update_s(self, variable: VariableSpec, updated_bytes: float, sparse: bool) -> float:
-        return self._copies(variable) * updated_bytes / self._transport.update_bytes_per_s
+    def _update(
+        self, variable: VariableSpec, size_bytes: float, sparse: bool
+    ) -> tuple[float, float]:
+        """One core's time to update so many bytes, and the temporaries that it then holds."""
+        transport = self._transport
+        if not variable.trainable:
+            return size_bytes / transport.update_bytes_per_s, 0.0
+        optimizer = self._scenario.optimizer_of(variable)
+        passes = optimizer.passes(sparse)
+        core_s = passes * size_bytes / transport.update_bytes_per_s
+        if size_bytes >= _LEAST_MAPPED_BYTES:
+            core_s += optimizer.allocations(sparse) * size_bytes / transport.allocation_bytes_per_s
+        return core_s, optimizer.temporaries(sparse) * size_bytes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from simulator.cli.options import (
+    After,
     Config,
     CsvFile,
     HtmlFile,
@@ -20,6 +21,7 @@ def command(
     config: Config,
     strategy: StrategyName = None,
     settings: Settings = None,
+    after: After = None,
     as_json: Json = False,
     html: HtmlFile = None,
     csv: CsvFile = None,
@@ -27,7 +29,7 @@ def command(
 ) -> None:
     """Predict the step time on the declared hardware."""
     output = Output(as_json, html, csv, trace)
-    placement = place(output.load(config, settings), strategy)
+    placement = place(output.load(config, settings, after), strategy)
     from simulator.engines.flow.predict import predict
 
     output.show(predict(placement), result_view, fits=placement.fits)
