@@ -7,7 +7,7 @@ from dataclasses import replace
 from simulator.engines.result import Result
 from simulator.finding import Finding
 from simulator.placement.placement import Placement
-from simulator.step.load import LoadTable
+from simulator.step.load import Load, LoadTable
 
 
 def diagnosis(answer: Placement | Result) -> Finding:
@@ -36,6 +36,18 @@ def memory_verdict(placement: Placement) -> Finding | None:
         "reserved_bytes": load.task.hardware.reserved_bytes,
     }
     return Finding("fullest_task", values, load.task.device)
+
+
+def thin_uplink(table: LoadTable) -> Finding | None:
+    """About the busiest uplink, if it is busier than any task that holds variables."""
+    load = max(uplinks(table), key=lambda each: each.busy_s, default=None)
+    if load is None or load.busy_s <= table.amount(table.busiest):
+        return None
+    return Finding("busiest_is_uplink", {"rack": load.resource.name, "busy_s": load.busy_s})
+
+
+def uplinks(table: LoadTable) -> list[Load]:
+    return [load for load in table.links if load.resource.kind == "uplink"]
 
 
 def load_shares(table: LoadTable, task: int) -> dict[int, float]:

@@ -61,7 +61,7 @@ class Output:
             print(view)
         else:
             console = Console(markup=False, emoji=False, highlight=False)
-            console.print(draw(view, console.width) if isinstance(view, View) else view)
+            console.print(draw(view, console.width))
         show_warnings(answer.warnings)
         if self.html or self.csv or self.trace:
             self._write_files(answer)

@@ -40,7 +40,7 @@ def warning_lines(warnings: Iterable[Worded]) -> Iterator[str]:
             yield printable(warning.message)
     for code, count in seen.items():
         if (hidden := count - _MOST_WARNINGS_OF_A_KIND) > 0:
-            yield f"{hidden:,} more of the kind {code}; `--json` lists them all."
+            yield f"`--json` lists {format_count(hidden, 'more warning')} with the code {code}."
 
 
 def model_summary(scenario: Scenario) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from simulator.parsing.errors import quoted
 from simulator.parsing.units import (
     format_bytes,
-    format_bytes_up,
     format_count,
     format_rate,
     format_seconds,
@@ -31,8 +30,8 @@ def overflowing_tasks(excess_bytes: Mapping[str, int], largest: str | None) -> s
     worst, count = next(iter(excess_bytes)), len(excess_bytes)
     if count == 1:
         why = f"; the largest variable there is {quoted(largest)}" if largest else ""
-        return f"{worst} is {format_bytes_up(excess_bytes[worst])} over its memory{why}."
-    named = [f"{task} by {format_bytes_up(size)}" for task, size in excess_bytes.items()]
+        return f"{worst} is {format_bytes(excess_bytes[worst])} over its memory{why}."
+    named = [f"{task} by {format_bytes(size)}" for task, size in excess_bytes.items()]
     if count > _MOST_TASKS_NAMED:
         named[_MOST_TASKS_NAMED - 1 :] = [f"{count - _MOST_TASKS_NAMED + 1:,} more by no more"]
     why = f" The largest variable on {worst} is {quoted(largest)}." if largest else ""
@@ -52,6 +51,13 @@ def workers_hold_all(peak_bytes: int, sent_bytes: int) -> str:
 
 def no_hot_ps(unit: str) -> str:
     return f"No ps is hot: {'the traffic is even' if unit == 'bytes' else 'all are equally busy'}."
+
+
+def busiest_is_uplink(rack: str, busy_s: float) -> str:
+    return (
+        f"The uplink of rack {quoted(rack)} is busier than any task's own link or CPU, at "
+        f"{format_seconds(busy_s)} a step."
+    )
 
 
 def hot_ps(

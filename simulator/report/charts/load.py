@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import altair as alt
@@ -23,7 +23,7 @@ _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY)
 _OTHERS, _TEMPORARIES = "other variables", "temporaries"
 _LIMITS = {"link": "link", "uplink": "uplink", "cores": "CPU"}
 _MOST_SEGMENTS = 1500
-_MOST_WORKERS = 4
+_MOST_WORKERS = 8
 _THINNEST_SHARE = 0.012
 _MOST_NARROW_BARS = 16
 
@@ -46,19 +46,23 @@ class _Palette(NamedTuple):
 
 
 def load_charts(*answers: Placement | Result) -> list[list[style.Chart]]:
-    """Two charts for each placement. All share their scales and colours, to be compared by eye."""
+    """Two charts for each placement. All share their scales and colours, to be compared by eye.
+
+    Memory comes first if that is what is wrong.
+    """
     loads, memories = zip(*map(_stacks, answers), strict=True)
     palette = _palette(answers[0].load_table.hot, loads[0], memories[0])
     most_load, most_memory = (
         max(stack.total for stacks in each for stack in stacks) or 1 for each in (loads, memories)
     )
-    return [
-        [
+    pairs = []
+    for answer, load, memory in zip(answers, loads, memories, strict=True):
+        pair = [
             _load_chart(answer.load_table, load, most_load, palette),
             _memory_chart(memory, most_memory, palette),
         ]
-        for answer, load, memory in zip(answers, loads, memories, strict=True)
-    ]
+        pairs.append(pair if placement_of(answers[0]).fits else pair[::-1])
+    return pairs
 
 
 def _stacks(answer: Placement | Result) -> tuple[list[_Stack], list[_Stack]]:
@@ -67,8 +71,9 @@ def _stacks(answer: Placement | Result) -> tuple[list[_Stack], list[_Stack]]:
     table, tasks = answer.load_table, placement.loads
     ps_count, usages = len(placement.ps_loads), table.step.usages
 
-    def drawn(indices: Sequence[int], rank: Any) -> list[int]:
-        others = heapq.nlargest(_MOST_WORKERS, [n for n in indices if n >= ps_count], key=rank)
+    def drawn(indices: Sequence[int], rank: Callable[[int], Any]) -> list[int]:
+        most = 1 if indices[0] < ps_count else _MOST_WORKERS
+        others = heapq.nlargest(most, [n for n in indices if n >= ps_count], key=rank)
         return [n for n in indices if n < ps_count] + sorted(others)
 
     loads, memories = [], []

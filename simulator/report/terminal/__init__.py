@@ -16,7 +16,7 @@ from simulator.report.view import Bar, Line, Section, Table, TableRow, Tone, Vie
 _STYLES: dict[Tone, str] = {"plain": "", "strong": "bold", "faint": "dim", "alarm": "red"}
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
 _ALL_BARS_WIDTH = 30
-_LEAST_BAR_WIDTH = 6
+_LEAST_BAR_WIDTH = 5
 
 
 def draw(view: View, width: int) -> RenderableType:

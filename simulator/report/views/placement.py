@@ -6,12 +6,15 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from simulator.advice.diagnosis import diagnosis, load_shares, memory_verdict
+from simulator.advice.diagnosis import diagnosis, load_shares, memory_verdict, thin_uplink, uplinks
 from simulator.cluster.cluster import Task
 from simulator.config.scenario import Scenario
+from simulator.engines.result import Result
 from simulator.parsing.shapes import format_shape
-from simulator.parsing.units import format_bytes, format_bytes_up, format_rate, format_seconds
+from simulator.parsing.units import format_bytes, format_rate, format_seconds
+from simulator.placement.load import TaskLoad
 from simulator.placement.moves import Moves
 from simulator.placement.placement import Placement
 from simulator.report.text import scenario_summary, settings_summary, shortened
@@ -19,7 +22,7 @@ from simulator.report.view import Bar, Line, Section, Table, TableRow, View
 from simulator.step.load import LoadTable
 
 _MOST_VARIABLES = 8
-_MOST_TASKS = 9
+_MOST_PS, _MOST_OTHER_TASKS = 8, 3
 _MOST_EXAMPLES = 3
 
 
@@ -32,15 +35,17 @@ def scenario_view(scenario: Scenario) -> View:
 
 
 def placement_view(placement: Placement) -> View:
+    findings = [diagnosis(placement), thin_uplink(placement.load_table)]
     return View(
         scenario_summary(placement.scenario),
         settings_summary(placement),
-        [diagnosis(placement).message],
+        [finding.message for finding in findings if finding],
         hot_variables(placement),
         [
             [expected_load(placement, placement.load_table)],
+            [_uplink_table(placement.load_table)],
             [
-                imbalance_line(placement.imbalance),
+                imbalance_line(placement),
                 _bound_line(placement),
                 memory_line(placement),
                 pipeline_line(placement),
@@ -105,52 +110,94 @@ def _largest_variables(scenario: Scenario) -> Table:
 
 
 def expected_load(placement: Placement, table: LoadTable) -> Table:
-    traffic = {load.task.device: load.traffic_bytes for load in placement.server_loads}
+    loads = holder_loads(placement)
+    traffic = {load.task.device: load.traffic_bytes for load in loads}
     columns = {"traffic/step": bars(traffic, format_bytes)}
     if table.unit == "seconds":
-        busy_s = {placement.loads[task].task.device: table.amount(task) for task in table.holders}
+        index = {load.task.device: n for n, load in enumerate(placement.loads)}
+        busy_s = {device: table.amount(index[device]) for device in traffic}
         columns["busy/step"] = bars(busy_s, format_seconds)
     return task_table("Expected load", placement, table.hot, columns)
+
+
+def holder_loads(placement: Placement) -> list[TaskLoad]:
+    """Every ps, unless the architecture has no use for them, and any task with variables."""
+    return [load for load in placement.server_loads if load.shards or uses_ps(placement)]
+
+
+def uses_ps(placement: Placement) -> bool:
+    return bool(placement.ps_loads) and placement.scenario.workload.architecture != "all_reduce"
+
+
+def minor_tasks(tasks: Sequence[Task], rank: Callable[[Task], Any]) -> set[str]:
+    """The devices that a terminal leaves out: of many ps, and of many others, the later ones."""
+    minor = set()
+    for is_ps, most in ((True, _MOST_PS), (False, _MOST_OTHER_TASKS)):
+        group = [task for task in tasks if (task.job == "ps") == is_ps]
+        if len(group) > most + 1:
+            minor |= {task.device for task in sorted(group, key=rank)[most:]}
+    return minor
 
 
 def task_table(
     caption: str, placement: Placement, hot: Task | None, columns: Mapping[str, Mapping[str, Bar]]
 ) -> Table:
-    """A row for each task that holds variables. `columns` are by heading, then by device."""
-    loads = placement.server_loads
-    stored = bars({load.task.device: load.stored_bytes for load in loads}, format_bytes)
-    ranked = sorted(loads, key=lambda e: (e.task != hot, -e.excess_bytes, -e.traffic_bytes))
-    minor = ranked[_MOST_TASKS - 2 : -1] if len(loads) > _MOST_TASKS else []
-    minor_devices = {load.task.device for load in minor}
+    """A row for each of `holder_loads`. `columns` are by heading, then by device."""
+    loads = {load.task.device: load for load in holder_loads(placement)}
+    stored = bars({device: load.stored_bytes for device, load in loads.items()}, format_bytes)
+    hot = hot if placement.fits else None
+
+    def rank(task: Task) -> tuple[bool, int, int]:
+        return task != hot, -loads[task.device].excess_bytes, -loads[task.device].traffic_bytes
+
+    minor = minor_tasks([load.task for load in loads.values()], rank)
     rows = [
         TableRow(
             {
                 "task": load.task.label,
                 "variables": f"{len(load.shards):,}",
-                "stored": stored[load.task.device],
-                **{heading: column.get(load.task.device) for heading, column in columns.items()},
+                "stored": stored[device],
+                **{heading: column[device] for heading, column in columns.items()},
                 "peak": format_bytes(load.peak_bytes),
                 "memory": known(load.task.hardware.memory_bytes, format_bytes),
-                "over by": known(load.excess_bytes or None, format_bytes_up),
+                "over by": known(load.excess_bytes or None, format_bytes),
             },
             "alarm" if load.task == hot or load.excess_bytes else "plain",
-            load.task.device in minor_devices,
+            device in minor,
         )
-        for load in loads
+        for device, load in loads.items()
     ]
     return Table(caption, rows, spare_columns=("over by", "peak", "variables", "memory"))
 
 
-def imbalance_line(imbalance: Mapping[str, float]) -> Line:
+def _uplink_table(table: LoadTable) -> Table | None:
+    busy_s = {load.resource.name: load.busy_s for load in uplinks(table)}
+    if not busy_s or table.unit != "seconds":
+        return None
+    ranked = sorted(busy_s, key=lambda rack: -busy_s[rack])
+    rows = [
+        TableRow(
+            {"rack": rack, "uplink busy/step": bar},
+            "alarm" if busy_s[rack] > table.amount(table.busiest) else "plain",
+            rack not in ranked[:_MOST_PS],
+        )
+        for rack, bar in bars(busy_s, format_seconds).items()
+    ]
+    return Table("Uplinks", rows)
+
+
+def imbalance_line(answer: Placement | Result) -> Line | None:
+    if not uses_ps(answer.placement if isinstance(answer, Result) else answer):
+        return None
     return Line(
-        f"Imbalance (busiest ps over the mean): traffic {imbalance['traffic']:.2f}, "
-        f"stored {imbalance['stored']:.2f}"
+        f"Imbalance (busiest ps over the mean): traffic {answer.imbalance['traffic']:.2f}, "
+        f"stored {answer.imbalance['stored']:.2f}"
     )
 
 
 def _bound_line(placement: Placement) -> Line | None:
     """With one ps there is nothing to choose."""
-    if len(placement.ps_loads) < 2 or not (bound := placement.bound):
+    if len(placement.ps_loads) < 2 or not uses_ps(placement) or not (bound := placement.bound):
         return None
     return Line(
         f"Busiest ps: {bound.format(bound.achieved)} of work a step; bound for these pieces "

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 
-from simulator.advice.diagnosis import diagnosis
-from simulator.cluster.cluster import Task
+from simulator.advice.diagnosis import diagnosis, uplinks
 from simulator.engines.actors.measurement import Measurement
 from simulator.engines.flow.prediction import Prediction
 from simulator.engines.result import Result
@@ -21,16 +21,20 @@ from simulator.report.view import Bar, Line, Table, TableRow, Tone, View
 from simulator.report.views.placement import (
     bars,
     expected_load,
+    holder_loads,
     hot_variables,
     imbalance_line,
     listing,
     memory_line,
+    minor_tasks,
     pipeline_line,
     task_table,
+    uses_ps,
 )
 from simulator.studies.costs import cost_per_hour, format_money
 
-_MOST_PS, _MOST_OTHER_TASKS = 8, 3
+_MOST_RACKS = 4
+_PUSHES = {"ps": "push", "all_reduce": "all-reduce", "hybrid": "push and all-reduce"}
 _MOST_NODES = 4
 _MOST_TASKS_OF_A_NODE = 6
 
@@ -74,7 +78,7 @@ def _with_measurement(view: View, result: Result, measured: Measurement) -> View
     threads = measured.input_threads
     mapped = f"; maps ran on {format_count(threads, 'thread')}" if threads else ""
     lines = [
-        imbalance_line(result.imbalance),
+        imbalance_line(result),
         memory_line(placement),
         _speed_line(result),
         Line(result.timing.bottleneck.message),
@@ -136,7 +140,8 @@ def _cost_line(result: Result) -> Line | None:
 
 def _phase_table(result: Result) -> Table:
     rows = []
-    names = ("pull", "compute", "push", "wait")
+    push = _PUSHES[result.placement.scenario.workload.architecture]
+    names = ("pull", "compute", push, "wait")
     for name, seconds in zip(names, astuple(result.timing.phases), strict=True):
         share = round(seconds / result.timing.step_s, 9)
         time = format_seconds(_figure(result, seconds) if share else 0)
@@ -145,22 +150,31 @@ def _phase_table(result: Result) -> Table:
 
 
 def _utilisation_table(result: Result, predicted: Prediction) -> Table:
-    busy, cluster = predicted.utilisation, result.placement.scenario.cluster
-    limiting = result.timing.bottleneck.device
-    others = [task for task in cluster.tasks if task.job != "ps" and any(busy[task.device])]
+    placement, busy, bottleneck = result.placement, predicted.utilisation, result.timing.bottleneck
+    tasks = [
+        task
+        for task in placement.scenario.cluster.tasks
+        if any(busy[task.device]) or (task.job == "ps" and uses_ps(placement))
+    ]
+    minor = minor_tasks(
+        tasks, lambda task: (task.device != bottleneck.device, -round(max(busy[task.device]), 2))
+    )
 
-    def rank(task: Task) -> tuple[bool, float]:
-        return task.device != limiting, -round(max(busy[task.device]), 2)
+    def row(label: str, shares: Sequence[float], limits: bool, is_minor: bool) -> TableRow:
+        headed = zip(("link out", "link in", "CPU"), shares, strict=False)
+        cells = {heading: Bar(f"{share:.0%}", share) for heading, share in headed}
+        return TableRow({"": label, **cells}, "alarm" if limits else "plain", is_minor)
 
-    rows = []
-    for tasks, most in ((cluster.ps, _MOST_PS), (others, _MOST_OTHER_TASKS)):
-        busiest = sorted(tasks, key=rank)[:most] if len(tasks) > most + 1 else tasks
-        major = {task.device for task in busiest}
-        for task in tasks:
-            shares = zip(("link out", "link in", "CPU"), busy[task.device], strict=True)
-            cells = {heading: Bar(f"{share:.0%}", share) for heading, share in shares}
-            tone: Tone = "alarm" if task.device == limiting else "plain"
-            rows.append(TableRow({"task": task.label, **cells}, tone, task.device not in major))
+    rows = [
+        row(task.label, busy[task.device], task.device == bottleneck.device, task.device in minor)
+        for task in tasks
+    ]
+    steps_per_s = result.timing.worker_steps_per_s / len(placement.scenario.workers)
+    racks = sorted(uplinks(result.load_table), key=lambda load: -load.busy_s)
+    for place, load in enumerate(racks):
+        shares = [min(busy_s * steps_per_s, 1) for busy_s in (load.send_s, load.receive_s)]
+        limits = place == 0 and bottleneck.code == "uplink"
+        rows.append(row(f"rack {load.resource.name}", shares, limits, place >= _MOST_RACKS))
     return Table("Share of the time in use", rows)
 
 
@@ -171,7 +185,7 @@ def _causes(predicted: Prediction) -> Table | None:
 
 
 def _counted_load(result: Result, measured: Measurement) -> Table:
-    devices = [load.task.device for load in result.placement.server_loads]
+    devices = [load.task.device for load in holder_loads(result.placement)]
     columns = {
         "traffic/step": bars({d: measured.tasks[d].traffic_bytes for d in devices}, format_bytes),
         "busy/step": bars({d: measured.tasks[d].busy_s for d in devices}, format_seconds),

@@ -1,1 +1,0 @@
-from simulator.cli.streams import ExitStatus as ExitStatus  # MOVED
