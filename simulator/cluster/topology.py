@@ -78,8 +78,10 @@ class Topology:
                 for host, each in on_host.items()
                 if len(each) > 1
             ),
+            Resource("cores", "coordinator", (), 1),
         )
-        """Each task's own limit, by its index; then the cores of each host that tasks share."""
+        """Each task's own limit, by its index; the cores of each host that tasks share; and last
+        the one core that a coordinator's Python can use."""
         self.host_link = self._by_task(self.links, range(len(on_host)))
         self.uplink = self._by_task(self.links, range(len(on_host), len(self.links)))
         self.host_cores = self._by_task(self.cores, range(len(self.tasks), len(self.cores)))

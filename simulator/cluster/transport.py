@@ -38,6 +38,21 @@ class Transport:
         name="request_time",
         default=0.0,
     )
+    step_s: float = key(
+        SECONDS, "A worker's time to start and end any step.", name="step_time", default=0.0
+    )
+    dispatch_s: float = key(
+        SECONDS,
+        "The coordinator's time to hand out one step, under rules that have one.",
+        name="dispatch_time",
+        default=0.0,
+    )
+    function_s: float = key(
+        SECONDS,
+        "Under such rules, one core's time at each end to run a task's part of a step.",
+        name="function_time",
+        default=0.0,
+    )
     copy_bytes_per_s: float = key(
         BYTE_RATE,
         "How fast one core sends or receives payload, such as 1 GB/s.",

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
+from simulator.cluster.topology import NONE
 from simulator.display import Displayed
 from simulator.finding import Finding
 from simulator.parsing.errors import InputError
 from simulator.placement.placement import Placement
 from simulator.step.load import LoadTable, imbalance
-from simulator.step.step import Step
+from simulator.step.step import SELF, Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,13 @@ class Timing:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"bottleneck": self.bottleneck.to_dict()}
+
+
+class Cause(NamedTuple):
+    """A variable or shard, and its share of the load on the bottleneck."""
+
+    name: str
+    share: float
 
 
 class Span(NamedTuple):
@@ -130,6 +138,27 @@ def step_of(placement: Placement, most_stages: int | None = None) -> Step:
             "Pass it simulator.place(scenario)."
         )
     return placement.step(most_stages)
+
+
+def check_rates(step: Step) -> None:
+    """Raises InputError if a transfer crosses a link that has no declared rate."""
+    unrated = {n for n, link in enumerate(step.topology.links) if not link.capacity}
+    if not unrated:
+        return
+    peers = step.peer_tasks(
+        sorted({op.peer for op in step.templates[0].ops() if op.kind.is_transfer})
+    )
+    directions = step.topology.routes(peers, step.peer_tasks([SELF])).directions
+    used = unrated & set((directions[directions != NONE] // 2).tolist())
+    if lacking := sorted(task for link in used for task in step.topology.links[link].tasks):
+        others = f" or {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
+        has_any = step.scenario.cluster.link_bytes_per_s
+        for_whom = f" for {step.tasks[lacking[0]].label}{others}" if has_any else ""
+        raise InputError(
+            f"A step time needs the link rate, and no `network` is declared{for_whom}. Add "
+            "`hardware: {default: {network: 10 Gbit/s}}` to the config, or pass "
+            "`--set hardware.default.network=10Gbit/s`, with your own rate."
+        )
 
 
 class RunError(RuntimeError):

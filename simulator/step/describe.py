@@ -20,7 +20,17 @@ from simulator.cluster.cluster import Task
 from simulator.cluster.topology import Topology
 from simulator.config.scenario import Scenario
 from simulator.model.shard import Shard
-from simulator.step.step import NEXT, SELF, Kind, Op, Phase, Step, Template, update_slowdown
+from simulator.step.step import (
+    COORDINATOR,
+    NEXT,
+    SELF,
+    Kind,
+    Op,
+    Phase,
+    Step,
+    Template,
+    update_slowdown,
+)
 from simulator.step.usage import Traffic, Usages, is_replicated
 
 FORWARD_SHARE = 1 / 3
@@ -105,7 +115,12 @@ class _Writer:
         self._kinds, self._quorum = usages.worker_kinds, usages.quorum or 0
         self._workers = len(scenario.workers)
         self._trips = int(scenario.transport.control_messages)
+        self._has_coordinator = (
+            scenario.rules.has_coordinator and scenario.workload.architecture == "ps"
+        )
+        self._function_s = self._transport.function_s * self._has_coordinator
         self._ops: list[Op] = []
+        self._started: set[int] = {NEXT}
 
     def write(self, shares: Sequence[float], bundles: Sequence[_Bundle]) -> Template:
         held = [bundle for bundle in bundles if bundle.holder != SELF]
@@ -127,12 +142,15 @@ class _Writer:
         return self._add(Op(Kind.JOIN, Phase.WAIT, (op,), quorum=self._quorum))
 
     def _start(self) -> int:
-        return self._add(Op(Kind.WORK, Phase.PULL))
+        own = Op(Kind.WORK, Phase.PULL, core_s=self._transport.step_s + self._function_s)
+        if self._has_coordinator and self._transport.dispatch_s:
+            dispatch = own._replace(peer=COORDINATOR, core_s=self._transport.dispatch_s)
+            own = own._replace(waits_for=(self._add(dispatch),))
+        return self._add(own)
 
     def _pull(self, bundles: Iterable[_Bundle], start: int) -> dict[int, list[int]]:
         """Returns what each stage waits for."""
         arrivals: defaultdict[int, list[int]] = defaultdict(list, {0: [start]})
-        started: set[int] = set()
         for stage, holder, shards, _ in bundles:
             total = _total(self._own[shard] for shard in shards)
             if not total.pull_tensors:
@@ -143,10 +161,8 @@ class _Writer:
                 asked = tuple(shard for shard in shards if self._own[shard].id_tensors)
                 ids = self._transfer(Kind.IDS, holder, asked, total.id_bytes, total.id_tensors)
                 after, trips = self._add(ids._replace(waits_for=(start,), trips=2 * trips)), 0
-            tensors = total.pull_tensors + (holder not in started)  # one request starts it
-            started.add(holder)
             pulled = tuple(shard for shard in shards if self._own[shard].pull_tensors)
-            pull = self._transfer(Kind.PULL, holder, pulled, total.pull_bytes, tensors)
+            pull = self._transfer(Kind.PULL, holder, pulled, total.pull_bytes, total.pull_tensors)
             arrivals[stage].append(self._add(pull._replace(waits_for=(after,), trips=trips)))
         return arrivals
 
@@ -207,6 +223,9 @@ class _Writer:
     ) -> Op:
         phase = Phase.PULL if kind <= Kind.PULL else Phase.PUSH
         core_s = self._transport.transfer_s(tensors, size_bytes)
+        if peer not in self._started:  # One more request starts a holder's part of the step.
+            self._started.add(peer)
+            core_s += self._transport.request_s + self._function_s
         return Op(kind, phase, (), peer, shards, size_bytes, core_s)
 
     def _quorum_total(self, shards: Sequence[int]) -> Traffic:

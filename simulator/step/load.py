@@ -10,7 +10,16 @@ from typing import Literal, NamedTuple
 
 from simulator.cluster.cluster import Task
 from simulator.cluster.topology import NONE, Resource
-from simulator.step.step import NEXT, SELF, Kind, Phase, Step, Template, update_slowdown
+from simulator.step.step import (
+    COORDINATOR,
+    NEXT,
+    SELF,
+    Kind,
+    Phase,
+    Step,
+    Template,
+    update_slowdown,
+)
 
 _LEAST_HOT_RATIO = 1.05
 
@@ -87,22 +96,25 @@ class LoadTable:
         """In the order of the topology's."""
         step = self.step
         copies = self._crossing(range(len(step.tasks)), self._amounts("core_s", Phase))
-        core_s = [sum(both) for both in copies]
+        core_s, dispatch_s = [sum(both) for both in copies], 0.0
         for kind, template in enumerate(step.templates):
             workers = [n for n, each in enumerate(step.template_of) if each == kind]
             steps, own_s = sum(self._steps[n] for n in workers), 0.0
             for op in template.ops():
                 if op.kind in (Kind.UPDATE, Kind.WORK) and op.peer == SELF:
                     own_s += op.core_s
+                elif op.peer == COORDINATOR:
+                    dispatch_s += op.core_s * steps
                 elif op.kind in (Kind.UPDATE, Kind.WORK):
                     core_s[op.peer] += op.core_s * steps / (len(step.workers) if op.quorum else 1)
             for n in workers:
                 compute_s = step.mean_compute_s(n) * step.compute_cores(n)
                 core_s[step.workers[n]] += self._steps[n] * (own_s + compute_s)
-        return [
-            Load(cores, sum(core_s[task] for task in cores.tasks) / (cores.capacity or 1))
-            for cores in self._topology.cores
+        *of_tasks, coordinator = self._topology.cores
+        loads = [
+            Load(c, sum(core_s[task] for task in c.tasks) / (c.capacity or 1)) for c in of_tasks
         ]
+        return [*loads, Load(coordinator, dispatch_s)]
 
     def link_of(self, task: int) -> Load:
         return self.links[self._topology.host_link[task]]

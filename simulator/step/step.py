@@ -7,7 +7,7 @@ of modes, schedules or architectures: `describe.py` alone turns those into opera
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -22,8 +22,9 @@ from simulator.step.usage import Usages
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-SELF, NEXT = -1, -2
-"""In place of a task's index: the worker itself, and the worker after it in the ring."""
+SELF, NEXT, COORDINATOR = -1, -2, -3
+"""In place of a task's index: the worker itself, the worker after it in the ring, and the one
+thread that hands out every worker's steps."""
 
 
 class Kind(IntEnum):
@@ -43,7 +44,7 @@ class Kind(IntEnum):
     UPDATE = 6
     """The peer applies the mean of the gradients that this waits for."""
     WORK = 7
-    """The peer's cores are busy, and no tensor changes."""
+    """One core of the peer is busy, and no tensor changes."""
     WAIT = 8
     """Only the waiting, and any `trips`."""
     JOIN = 9
@@ -156,13 +157,20 @@ class Step:
         """Of each worker, warm-up included."""
         return self.scenario.workload.warmup + self.scenario.workload.steps
 
+    def peer_tasks(self, peers: Sequence[int]) -> NDArray[Any]:
+        """By worker, the task that each peer is. The coordinator counts as the worker itself."""
+        import numpy as np  # placing starts sooner without it
+
+        own, given = np.array(self.workers)[:, None], np.array(peers, int)
+        return np.select([given == NEXT, given < 0], [np.roll(own, -1), own], given)
+
     def compute_times_s(self, worker: int, num_steps: int, trial: int = 0) -> NDArray[Any]:
         """The compute time of the nth worker in each step, with its slowdown and seeded jitter.
 
         Jitter is log-normal, which keeps the mean and is never negative. Trial 0 is the
         trajectory that both engines share; other trials are independent draws.
         """
-        import numpy as np  # placing starts sooner without it
+        import numpy as np
 
         workload, mean_s = self.scenario.workload, self.mean_compute_s(worker)
         if not workload.jitter:

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
+from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.config.scenario import Scenario
 from simulator.model.shard import Shard
 from simulator.model.variable import VariableSpec
@@ -65,7 +66,7 @@ class Memory(NamedTuple):
     in_flight_bytes: float = 0
     """The gradients of all workers."""
     update_bytes: float = 0
-    """The temporaries of an update. Updates take turns, so only the largest counts."""
+    """The temporaries of an update. Only the largest shard's are counted."""
     initial_bytes: float = 0
     """Likewise for the temporaries of an initializer, which are gone before training starts."""
 
@@ -125,6 +126,9 @@ class Usages:
             else None
         )
         """How many workers' gradients make one update; None if each is applied as it comes."""
+        # Nothing makes async updates of one variable take turns, but for the ps's threads.
+        threads = max((ps.hardware.cores or DEFAULT_CORES for ps in scenario.cluster.ps), default=1)
+        self._updates_at_once = 1 if self.quorum else min(self._workers, math.ceil(threads))
 
     def access(self, variable: VariableSpec, accelerators: int = 1) -> Access:
         """A worker pulls and pushes once for all its accelerators, and looks up all their ids."""
@@ -208,6 +212,7 @@ class Usages:
             pushed_bytes /= self._workers  # a ring sums in place
         is_random = variable.init is None and is_float(variable.dtype)
         initial_bytes = shard.bytes * _RANDOM_INITIALIZER_COPIES * is_random
+        temporary_bytes *= self._updates_at_once
         return Memory(self.stored_bytes(shard), pushed_bytes, temporary_bytes, initial_bytes)
 
     def _rewrites_whole_table(self, variable: VariableSpec) -> bool:

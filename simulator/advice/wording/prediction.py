@@ -25,6 +25,20 @@ def latency(delay_s: float) -> str:
     return f"Latency limits it: {format_seconds(delay_s)} of a step is spent in flight."
 
 
+def coordinator(share: float) -> str:
+    return (
+        f"The coordinator limits it: it is busy {share:.0%} of the time handing out steps. "
+        "Raise Keras's `steps_per_execution`, and divide `transport.dispatch_time` by it."
+    )
+
+
+def step_overhead(fixed_s: float) -> str:
+    return (
+        f"TensorFlow's own work limits it: any step takes {format_seconds(fixed_s)} to start and "
+        "end. A larger batch spreads that over more examples."
+    )
+
+
 def ps_link(task: str, **load: Any) -> str:
     return _link(f"The link of {task}", **load)
 

@@ -13,8 +13,9 @@ import numpy as np
 from simulator.cluster.topology import NONE
 from simulator.engines.flow import state
 from simulator.engines.flow.state import Records, records
+from simulator.engines.result import check_rates
 from simulator.parsing.errors import InputError
-from simulator.step.step import NEXT, SELF, Kind, Op, Step
+from simulator.step.step import COORDINATOR, SELF, Kind, Op, Step
 
 _MOST_CONNECTIONS = 256 * 4096  # which take about 1.5 GB
 
@@ -51,11 +52,10 @@ def lay_out(step: Step) -> Layout:
     ops = list(step.templates[0].ops())
     columns = sorted({op.peer for op in ops})
     _check_size(sum(peer >= 0 for peer in columns), len(step.workers))
+    check_rates(step)
     members = _lane_members(step, ops)
     own = np.array(step.workers)[:, None]
-    peer_tasks = np.select(
-        [np.equal(columns, SELF), np.equal(columns, NEXT)], [own, np.roll(own, -1)], columns
-    )
+    peer_tasks = step.peer_tasks(columns)
     column_of = {peer: column for column, peer in enumerate(columns)}
     leading = [ops[each[0]] for each in members]
     others = peer_tasks[:, [column_of[op.peer] for op in leading]]
@@ -75,7 +75,9 @@ def lay_out(step: Step) -> Layout:
         records(
             state.PEER,
             peer_tasks.shape,
-            task=peer_tasks,
+            cores=np.where(
+                np.equal(columns, COORDINATOR), len(step.topology.cores) - 1, peer_tasks
+            ),
             latency_s=step.topology.routes(own, peer_tasks).latency_s,
         ),
         _cores(step),
@@ -181,11 +183,6 @@ def _cores(step: Step) -> Records:
 def _links(step: Step, directions: Records) -> Records:
     links, ratio = step.topology.links, step.scenario.transport.duplex_ratio
     most_flows = np.bincount(directions[directions != NONE], minlength=2 * len(links))
-    is_used = most_flows[::2] + most_flows[1::2] > 0
-    unrated = [
-        link for link, used in zip(links, is_used, strict=True) if used and not link.capacity
-    ]
-    _check_rates_known(step, sorted(task for link in unrated for task in link.tasks))
     return records(
         state.LINK,
         len(most_flows),
@@ -195,17 +192,4 @@ def _links(step: Step, directions: Records) -> Records:
         ack_level=math.inf,
         level=math.inf,
         first=np.cumsum(most_flows) - most_flows,
-    )
-
-
-def _check_rates_known(step: Step, lacking: Sequence[int]) -> None:
-    if not lacking:
-        return
-    others = f" or {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
-    has_any = step.scenario.cluster.link_bytes_per_s
-    for_whom = f" for {step.tasks[lacking[0]].label}{others}" if has_any else ""
-    raise InputError(
-        f"A step time needs the link rate, and no `network` is declared{for_whom}. Add "
-        "`hardware: {default: {network: 10 Gbit/s}}` to the config, or pass "
-        "`--set hardware.default.network=10Gbit/s`, with your own rate."
     )

@@ -15,7 +15,7 @@ from simulator.engines.flow.sharing import extend_flow, start_flow, stop_flow
 from simulator.engines.flow.state import Network, Records, Run, compiled, set_timer
 from simulator.step.step import Kind
 
-_LAST_TRANSFER, _COMPUTE = int(Kind.GATHER), int(Kind.COMPUTE)
+_LAST_TRANSFER, _COMPUTE, _WORK = int(Kind.GATHER), int(Kind.COMPUTE), int(Kind.WORK)
 
 
 @compiled
@@ -108,7 +108,7 @@ def _copy(run: Run, lane: Records, now_s: float) -> float:
     """Both ends copy a transfer while it travels. Returns its bytes."""
     worker = run.workers[lane.worker]
     op = run.ops[worker.template, run.order[lane.worker, lane.cursor]]
-    peer, lane.copied_s = run.peers[lane.worker, op.peer].task, now_s
+    peer, lane.copied_s = run.peers[lane.worker, op.peer].cores, now_s
     if op.core_s and peer != worker.task:
         lane.copied_s = max(
             _occupy(run, peer, op.core_s, now_s, now_s),
@@ -147,8 +147,10 @@ def _occupy(run: Run, task: int, core_s: float, ready_s: float, now_s: float) ->
 def _perform(run: Run, index: int, op: Records, ready_s: float, now_s: float) -> float:
     """Any operation but a transfer. Returns its end."""
     if op.kind != _COMPUTE:
-        task = run.peers[index, op.peer].task
-        return _occupy(run, task, op.core_s, ready_s, now_s) if op.core_s else ready_s
+        if not op.core_s:
+            return ready_s
+        end_s = _occupy(run, run.peers[index, op.peer].cores, op.core_s, ready_s, now_s)
+        return max(end_s, ready_s + op.core_s) if op.kind == _WORK else end_s
     worker = run.workers[index]
     took_s: float = op.share * run.compute_s[index, worker.step]
     if worker.compute_cores:

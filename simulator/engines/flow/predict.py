@@ -9,7 +9,7 @@ import numpy as np
 from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.cluster.topology import NONE
 from simulator.cluster.transport import GRPC
-from simulator.engines.flow.bottleneck import find_bottleneck
+from simulator.engines.bottleneck import find_bottleneck
 from simulator.engines.flow.layout import Layout
 from simulator.engines.flow.prediction import Prediction, Utilisation
 from simulator.engines.flow.sampling import simulate_runs
@@ -34,7 +34,7 @@ def predict(placement: Placement) -> Result:
     rates = np.array([trace.steps_per_s for trace in traces])
     mean_rates = rates.mean(axis=0)
     table = LoadTable(step, mean_rates.tolist())
-    bottleneck = find_bottleneck(layout, traces[0], table)
+    bottleneck = find_bottleneck(traces[0], table)
     timing = timing_of(step, traces, bottleneck.finding)
     details = Prediction(
         utilisation={task.device: _utilisation(table, n) for n, task in enumerate(step.tasks)},

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from simulator.engines.result import Cause
+
 
 class Utilisation(NamedTuple):
     """The shares of the time that a task's cores, and its host's link each way, are in full use."""
@@ -13,13 +15,6 @@ class Utilisation(NamedTuple):
     send: float = 0.0
     receive: float = 0.0
     cpu: float = 0.0
-
-
-class Cause(NamedTuple):
-    """A variable or shard, and its share of the load on the bottleneck."""
-
-    name: str
-    share: float
 
 
 @dataclass(frozen=True, slots=True)

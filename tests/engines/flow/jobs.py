@@ -4,6 +4,7 @@ import simulator
 from tests.support.scenarios import placed, ps, var
 
 MB = 1_000_000
+FAST = {"network": "1000 TB/s"}
 
 
 def megabytes(name, size, on=None, **fields):
@@ -11,7 +12,9 @@ def megabytes(name, size, on=None, **fields):
     return var(name, round(size * MB / 4), **pin, **fields)
 
 
-def job(sizes, workers=1, *, hardware=None, transport="ideal", servers=None, **workload):
+def job(
+    sizes, workers=1, *, hardware=None, transport="ideal", servers=None, racks=None, **workload
+):
     """`sizes` has a variable, or just its MB, for each ps in turn."""
     variables = [
         size if isinstance(size, dict) else megabytes(f"v{index}", size)
@@ -24,6 +27,7 @@ def job(sizes, workers=1, *, hardware=None, transport="ideal", servers=None, **w
         ps=servers or len(sizes),
         workers=workers,
         hardware=rules,
+        racks=racks,
         transport=transport,
         workload={"schedule": "phased"} | workload,
     )

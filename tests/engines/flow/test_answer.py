@@ -12,7 +12,6 @@ import simulator
 from tests.engines.flow.jobs import MB, ideal_but, job, megabytes, predicted, worker
 from tests.support.scenarios import fixed, placed, ps, var
 
-FAST = {"network": "1000 TB/s"}
 TABLE = var("table", 5000, 64, lookup={"ids": 300, "zipf": 1.1}, partitioner=fixed(2))
 
 

@@ -8,10 +8,8 @@ import pytest
 from pytest import approx
 
 import simulator
-from tests.engines.flow.jobs import MB, ideal_but, job, megabytes, predicted, step_s, worker
+from tests.engines.flow.jobs import FAST, MB, ideal_but, job, megabytes, predicted, step_s, worker
 from tests.support.scenarios import ps, var
-
-FAST = {"network": "1000 TB/s"}
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])

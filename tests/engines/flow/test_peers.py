@@ -9,6 +9,7 @@ from pytest import approx
 import simulator
 from benchmarks import accuracy, simgrid_cases
 from tests.engines.flow.jobs import predicted, worker
+from tests.engines.flow.solver import finish_times_s
 from tests.support.scenarios import ps
 
 SIMGRID = json.loads(simgrid_cases.RECORDED.read_text())
@@ -30,31 +31,6 @@ def test_ideal_is_within_a_percent_of_simgrid(row):
 def test_default_settings_meet_the_accuracy_targets_on_real_tensorflow(folder):
     rows = accuracy.compare(folder)
     assert accuracy.meets_targets(rows), accuracy.summary(rows)
-
-
-def max_min_rates(flows, capacity):
-    """Progressive filling: the link that offers least fixes its flows, and so on."""
-    rates, spare = {}, dict(capacity)
-    while left := [flow for flow in flows if flow not in rates]:
-        users = {link: [flow for flow in left if link in flow] for link in capacity}
-        share, link = min((spare[k] / len(each), k) for k, each in users.items() if each)
-        for flow in users[link]:
-            rates[flow] = share
-            for end in flow:
-                spare[end] -= share
-    return rates
-
-
-def finish_times_s(sizes, capacity):
-    left, now_s, ends_s = dict(sizes), 0.0, {}
-    while left:
-        rates = max_min_rates(left, capacity)
-        passed_s = min(size / rates[flow] for flow, size in left.items())
-        now_s += passed_s
-        ends_s |= dict.fromkeys(left, now_s)
-        left = {flow: size - passed_s * rates[flow] for flow, size in left.items()}
-        left = {flow: size for flow, size in left.items() if size > 1e-9}
-    return ends_s
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -1,0 +1,118 @@
+"""What holds a step back on the declared hardware, from the load table at the workers' rates."""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simulator.engines.result import Cause
+from simulator.engines.trace import Trace, compute_limit
+from simulator.finding import Finding
+from simulator.step.load import Load, LoadTable
+from simulator.step.step import SELF, Kind, Step
+
+_MOST_VARIABLES = 3
+_SATURATED = 0.9
+_TIE = 1 + 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Bottleneck:
+    finding: Finding
+    causes: tuple[Cause, ...] = ()
+
+
+def find_bottleneck(trace: Trace, table: LoadTable) -> Bottleneck:
+    """Compute, if it takes half of a step and nothing is full; or what delays the transfers.
+
+    The table is for each worker's steps in one second, so its seconds are shares of the time.
+    """
+    step, step_s = table.step, float(trace.step_s.mean())
+    compute_share, by_compute = compute_limit(step, trace)
+    # A worker's own cores may be full of the very compute that is blamed.
+    computing = {(worker,) for worker in step.workers} if step.compute_cores(0) else set()
+    fullest = max(
+        *(max(load.send_s, load.receive_s) for load in table.links),
+        *(load.busy_s for load in table.cores if load.resource.tasks not in computing),
+    )
+    if compute_share >= 1 / 2 and fullest < max(_SATURATED, compute_share):
+        return Bottleneck(by_compute)
+    task, load = _busiest(table)
+    dispatch, (delay_s, fixed_s) = table.cores[-1].busy_s, _delay_and_fixed_s(step)
+    waits = [
+        (dispatch, Finding("coordinator", {"share": min(dispatch, 1)})),
+        (delay_s / step_s, Finding("latency", {"delay_s": delay_s})),
+        (fixed_s / step_s, Finding("step_overhead", {"fixed_s": fixed_s})),
+    ]
+    share, finding = max(waits, key=lambda wait: wait[0])
+    return Bottleneck(finding) if share > _delaying(load) else _blame(table, task, load)
+
+
+def _busiest(table: LoadTable) -> tuple[int, Load]:
+    """The busiest ps is the only one that can be blamed, and it wins a tie."""
+    step = table.step
+    tasks = [n for n in step.active_tasks if n == table.busiest or step.tasks[n].job != "ps"]
+    candidates = [(task, table.limit_of(task)) for task in tasks]
+    candidates += [(tasks[0], load) for load in table.links if load.resource.kind == "uplink"]
+    task, load = candidates[0]
+    for other, its_load in candidates:
+        if _delaying(its_load) > _TIE * _delaying(load):
+            task, load = other, its_load
+    if load.resource.kind == "cores" and step.compute_cores(0):
+        task = next((n for n in load.resource.tasks if n in step.workers), task)
+    return task, load
+
+
+def _delaying(load: Load) -> float:
+    """A worker waits for both directions of a link, even if they are in use at the same time."""
+    return max(load.busy_s, min(load.send_s + load.receive_s, 1))
+
+
+def _blame(table: LoadTable, task: int, load: Load) -> Bottleneck:
+    step, resource, parts = table.step, load.resource, table.parts(load.resource)
+    is_computing = resource.kind == "cores" and step.compute_cores(0) and task in step.workers
+    largest = [] if is_computing else heapq.nlargest(_MOST_VARIABLES, parts, key=parts.__getitem__)
+    causes = tuple(Cause(step.shards[index].name, parts[index]) for index in largest)
+    variable = causes[0].name if causes else None
+    values: dict[str, Any] = {"largest": causes[0] if causes else None}
+    if resource.kind == "cores":
+        values |= {"share": min(load.busy_s, 1), "host": resource.tasks[1:] and resource.name}
+    else:
+        in_turn = load.busy_s > _TIE * max(load.send_s, load.receive_s)
+        values |= {
+            "send": min(load.send_s, 1),
+            "receive": min(load.receive_s, 1),
+            "in_turn": in_turn,
+        }
+    if resource.kind == "uplink":
+        return Bottleneck(
+            Finding("uplink", values | {"rack": resource.name}, None, variable), causes
+        )
+    owner = step.tasks[task]
+    code = (
+        f"{'ps' if owner.job == 'ps' else 'worker'}_{'cpu' if resource.kind == 'cores' else 'link'}"
+    )
+    return Bottleneck(Finding(code, values | {"task": owner.label}, owner.device, variable), causes)
+
+
+def _delay_and_fixed_s(step: Step) -> tuple[float, float]:
+    """The latency on the longest path through a step, and the work that any step takes.
+
+    The path is the farthest worker's if they keep in step, and otherwise the average one's.
+    """
+    ops = list(step.templates[0].ops())
+    fixed_s = sum(op.core_s for op in ops if op.kind == Kind.WORK)
+    if not any(task.hardware.latency_s for task in step.tasks):
+        return 0.0, fixed_s
+    column_of = {peer: column for column, peer in enumerate({op.peer for op in ops})}
+    routes = step.topology.routes(step.peer_tasks([SELF]), step.peer_tasks(list(column_of)))
+    latencies_s, workers = np.unique(routes.latency_s, axis=0, return_counts=True)
+    ends_s = np.zeros((len(ops), len(workers)))
+    for index, op in enumerate(ops):
+        own_s = latencies_s[:, column_of[op.peer]] * (op.trips + op.kind.is_transfer)
+        ends_s[index] = own_s + ends_s[list(op.waits_for)].max(axis=0, initial=0)
+    delay_s = ends_s[-1].max() if step.quorum else np.average(ends_s[-1], weights=workers)
+    return float(delay_s), fixed_s
