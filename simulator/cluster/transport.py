@@ -53,6 +53,12 @@ class Transport:
         name="function_time",
         default=0.0,
     )
+    collective_s: float = key(
+        SECONDS,
+        "A worker's time to set up a step's all-reduces.",
+        name="collective_time",
+        default=0.0,
+    )
     copy_bytes_per_s: float = key(
         BYTE_RATE,
         "How fast one core sends or receives payload, such as 1 GB/s.",
@@ -76,6 +82,17 @@ class Transport:
         "The most that passes one way between two tasks, however fast their links.",
         name="connection_rate",
         default=math.inf,
+    )
+    reduce_bytes_per_s: float = key(
+        BYTE_RATE,
+        "How fast a worker that computes on its cores packs, sums and unpacks what a ring carries.",
+        name="reduce_rate",
+        default=math.inf,
+    )
+    ring_efficiency: float = key(
+        within(parse_number, LEAST_EFFICIENCY, 1),
+        "The share of the time that a ring keeps its slowest link busy.",
+        default=1.0,
     )
     unfairness: float = key(
         within(parse_number, 0, 2),

@@ -35,7 +35,7 @@ def find_bottleneck(trace: Trace, table: LoadTable) -> Bottleneck:
     # A worker's own cores may be full of the very compute that is blamed.
     computing = {(worker,) for worker in step.workers} if step.compute_cores(0) else set()
     fullest = max(
-        *(max(load.send_s, load.receive_s) for load in table.links),
+        *(max(each.send_s, each.receive_s) for each in table.links if _is_waited_for(step, each)),
         *(load.busy_s for load in table.cores if load.resource.tasks not in computing),
     )
     if compute_share >= 1 / 2 and fullest < max(_SATURATED, compute_share):
@@ -59,11 +59,16 @@ def _busiest(table: LoadTable) -> tuple[int, Load]:
     candidates += [(tasks[0], load) for load in table.links if load.resource.kind == "uplink"]
     task, load = candidates[0]
     for other, its_load in candidates:
-        if _delaying(its_load) > _TIE * _delaying(load):
+        if _is_waited_for(step, its_load) and _delaying(its_load) > _TIE * _delaying(load):
             task, load = other, its_load
     if load.resource.kind == "cores" and step.compute_cores(0):
         task = next((n for n in load.resource.tasks if n in step.workers), task)
     return task, load
+
+
+def _is_waited_for(step: Step, load: Load) -> bool:
+    """What has more than a second's work in a second serves a worker that steps end without."""
+    return step.kept_share == 1 or load.busy_s <= _TIE
 
 
 def _delaying(load: Load) -> float:

@@ -116,7 +116,7 @@ class _Writer:
         self._workers = len(scenario.workers)
         self._trips = int(scenario.transport.control_messages)
         self._has_coordinator = (
-            scenario.rules.has_coordinator and scenario.workload.architecture == "ps"
+            "chief" not in scenario.rules.training_jobs and scenario.workload.architecture == "ps"
         )
         self._function_s = self._transport.function_s * self._has_coordinator
         self._ops: list[Op] = []
@@ -142,7 +142,10 @@ class _Writer:
         return self._add(Op(Kind.JOIN, Phase.WAIT, (op,), quorum=self._quorum))
 
     def _start(self) -> int:
-        own = Op(Kind.WORK, Phase.PULL, core_s=self._transport.step_s + self._function_s)
+        transport = self._transport
+        has_ring = self._scenario.workload.architecture != "ps" and self._workers > 1
+        core_s = transport.step_s + self._function_s + has_ring * transport.collective_s
+        own = Op(Kind.WORK, Phase.PULL, core_s=core_s)
         if self._has_coordinator and self._transport.dispatch_s:
             dispatch = own._replace(peer=COORDINATOR, core_s=self._transport.dispatch_s)
             own = own._replace(waits_for=(self._add(dispatch),))
@@ -213,8 +216,13 @@ class _Writer:
             round_bytes = (own if is_dense else everyone).push_bytes / self._workers
             tensors = rounds * (1 if is_dense else own.push_tensors)
             ring = self._transfer(kind, NEXT, pushed, rounds * round_bytes, tensors)
-            ring = ring._replace(waits_for=(self._join(computed),), trips=rounds - 1)
-            after = self._join(self._add(ring))
+            link_bytes = ring.bytes / self._transport.ring_efficiency
+            ring = ring._replace(waits_for=(self._join(computed),), link_bytes=link_bytes)
+            after = self._add(ring._replace(trips=rounds - 1))
+            if self._scenario.workload.compute_cores:  # Accelerators do their own summing.
+                core_s = ring.bytes / self._transport.reduce_bytes_per_s
+                after = self._add(Op(Kind.WORK, Phase.PUSH, (after,), core_s=core_s))
+            after = self._join(after)
         core_s = own.whole_update_s + everyone.row_update_s
         return [self._add(Op(Kind.UPDATE, Phase.PUSH, (after,), SELF, pushed, core_s=core_s))]
 
@@ -226,7 +234,7 @@ class _Writer:
         if peer not in self._started:  # One more request starts a holder's part of the step.
             self._started.add(peer)
             core_s += self._transport.request_s + self._function_s
-        return Op(kind, phase, (), peer, shards, size_bytes, core_s)
+        return Op(kind, phase, (), peer, shards, size_bytes, core_s, link_bytes=size_bytes)
 
     def _quorum_total(self, shards: Sequence[int]) -> Traffic:
         """Of as many average workers as make one update."""

@@ -82,6 +82,8 @@ class Op(NamedTuple):
     """Latencies between the worker and the peer that pass before it starts."""
     quorum: int = 0
     """If set, it happens once for all workers, and stands for this many of them."""
+    link_bytes: float = 0.0
+    """What its links could carry in the time that it holds them: `bytes`, or more for a ring."""
 
 
 class Template(NamedTuple):
@@ -102,6 +104,7 @@ class Template(NamedTuple):
     share: tuple[float, ...]
     trips: tuple[int, ...]
     quorum: tuple[int, ...]
+    link_bytes: tuple[float, ...]
 
     def ops(self) -> Iterator[Op]:
         return map(Op._make, zip(*self, strict=True))
@@ -120,7 +123,7 @@ class Step:
     workers: tuple[int, ...]
     """In the order of the ring."""
     templates: tuple[Template, ...]
-    """One for each kind of worker. They differ only in `bytes` and `core_s`."""
+    """One for each kind of worker. They differ only in their bytes and `core_s`."""
     template_of: tuple[int, ...]
     """By position in `workers`."""
 

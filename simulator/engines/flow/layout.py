@@ -128,7 +128,10 @@ def _ops(
     rows = records(
         state.OP,
         (len(step.templates), len(ops)),
-        **{name: [getattr(each, name) for each in step.templates] for name in ("bytes", "core_s")},
+        **{
+            name: [getattr(each, name) for each in step.templates]
+            for name in ("link_bytes", "core_s")
+        },
         **{name: getattr(first, name) for name in ("share", "kind", "phase", "trips", "quorum")},
         peer=[column_of[op.peer] for op in ops],
         lane=lane,

@@ -13,9 +13,10 @@ import numpy as np
 from simulator.cluster.topology import NONE
 from simulator.engines.flow.sharing import extend_flow, start_flow, stop_flow
 from simulator.engines.flow.state import Network, Records, Run, compiled, set_timer
-from simulator.step.step import Kind
+from simulator.step.step import Kind, Phase
 
 _LAST_TRANSFER, _COMPUTE, _WORK = int(Kind.GATHER), int(Kind.COMPUTE), int(Kind.WORK)
+_WAIT = int(Phase.WAIT)
 
 
 @compiled
@@ -114,7 +115,7 @@ def _copy(run: Run, lane: Records, now_s: float) -> float:
             _occupy(run, peer, op.core_s, now_s, now_s),
             _occupy(run, worker.task, op.core_s, now_s, now_s),
         )
-    return float(op.bytes)
+    return float(op.link_bytes)
 
 
 @compiled
@@ -191,9 +192,9 @@ def _tell_successors(net: Network, run: Run, now_s: float) -> None:
         top = run.finished[clock.finished]
         worker, index, end_s = top.worker, top.op, top.end_s
         op, step = run.ops[0, index], run.workers[worker].step
-        run.marks_s[worker, step, 1 + op.phase] = max(
-            run.marks_s[worker, step, 1 + op.phase], end_s
-        )
+        if op.phase != _WAIT:
+            marks_s = run.marks_s[worker, step]
+            marks_s[1 + op.phase] = max(marks_s[1 + op.phase], end_s)
         if index == run.ops.shape[1] - 1:
             _end_step(net, run, everyone if op.quorum else worker, step, end_s)
         for place in range(op.first_successor, op.end_successor):
@@ -210,8 +211,8 @@ def _tell_successors(net: Network, run: Run, now_s: float) -> None:
 
 @compiled
 def _end_step(net: Network, run: Run, owner: int, step: int, end_s: float) -> None:
-    if owner == len(run.workers):
-        for worker in range(owner):
-            run.marks_s[worker, step, -1] = end_s
+    first, end = (0, owner) if owner == len(run.workers) else (owner, owner + 1)
+    for worker in range(first, end):
+        run.marks_s[worker, step, -1] = end_s
     if step + 1 < run.marks_s.shape[1]:
         set_timer(net.timers, len(net.links) + len(run.lanes) + owner, end_s)

@@ -66,7 +66,7 @@ need the clock. They are `order[worker, first:end]`, shuffled up to `shuffled_en
 that of the logarithm of the flow's weight."""
 
 OP = _record(
-    floats="bytes core_s share",
+    floats="link_bytes core_s share",
     ints="kind phase peer trips quorum lane needs first_successor end_successor",
 )
 """The step's `Op`. `peer` is a column of the peers, and `lane` is NONE if it can be timed as soon

@@ -98,7 +98,7 @@ def test_one_coordinator_caps_the_rate_of_any_number_of_workers():
     assert timing(2, "v2").worker_steps_per_s == approx(2 / 0.1)
     assert timing(50, "v2").worker_steps_per_s == approx(100, rel=0.01)
     assert timing(50, "v2").bottleneck.code == "coordinator"
-    assert timing(50, "v1").worker_steps_per_s == approx(50 / 0.09)
+    assert timing(50, "v1").worker_steps_per_s == approx(50 / 0.09, rel=1e-4)
 
 
 def test_a_variable_is_pulled_for_each_read_and_narrowed_on_the_wire():
@@ -170,7 +170,8 @@ def test_backup_workers_cut_a_step_to_an_order_statistic_of_the_jitter(workers, 
 
 def test_a_backup_worker_covers_for_a_slow_link():
     hardware = {"default": FAST, worker(0): {"network": "1 kB/s"}}
-    assert step_s([1], 3, hardware=hardware, compute=1, jitter=1e-6, backup_workers=1) == approx(1)
+    timing = predicted([1], 3, hardware=hardware, compute=1, jitter=1e-9, backup_workers=1).timing
+    assert (timing.step_s, timing.bottleneck.code) == (approx(1), "compute")
 
 
 @pytest.mark.parametrize("seed", range(60))

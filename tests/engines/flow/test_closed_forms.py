@@ -140,12 +140,14 @@ def test_async_updates_queue_for_the_ps():
     assert (timing.step_s, timing.worker_steps_per_s) == approx((5 * 3, 1 / 3))
 
 
-@pytest.mark.parametrize(("optimizer", "rows"), [("adam", 1_000_000), ("lazy_adam", 100)])
-def test_plain_adam_pays_for_the_whole_table(optimizer, rows):
+@pytest.mark.parametrize(
+    ("optimizer", "passes", "rows"), [("adam", 11, 1_000_000), ("lazy_adam", 3, 100)]
+)
+def test_plain_adam_pays_for_a_chain_of_ops_on_the_whole_table(optimizer, passes, rows):
     table = var("table", 1_000_000, 25, lookup={"ids": 100})
     hardware, transport = {"default": FAST | {"cores": 1}}, ideal_but(update_rate="1 MB/s")
     actual_s = step_s([table], hardware=hardware, transport=transport, optimizer=optimizer)
-    assert actual_s == approx(3 * rows * 100 / MB)
+    assert actual_s == approx(passes * rows * 100 / MB)
 
 
 def test_copying_bounds_a_link_that_is_faster_than_the_cores():
