@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from simulator.advice import assumptions, memory
+from simulator.advice import assumptions, config_checks, memory
 from simulator.advice.remedies import changes_that_fit
 from simulator.finding import Finding
 from simulator.model.shard import Shard
@@ -199,4 +199,7 @@ _WARNINGS: tuple[Check, ...] = (
     _idle_ps,
     _surprises,
     _of_the_inputs,
+    config_checks.unoffered_mode,
+    config_checks.overruled_hardware,
+    config_checks.overruled_by_variables,
 )

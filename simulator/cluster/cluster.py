@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
+from typing import Any
 
 from simulator.cluster.device import DeviceSpec
 from simulator.cluster.hardware import Hardware, HardwareRules, Rack
 from simulator.cluster.jobs import OWN_HOST, host_of, job_name
 from simulator.cluster.spec import ClusterSpec
+from simulator.finding import Finding
 from simulator.parsing.errors import InputError, did_you_mean, quoted
 from simulator.parsing.keys import to_config
-from simulator.parsing.notice import Notice
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,9 @@ class Cluster:
     spec: ClusterSpec
     hardware: HardwareRules = ()
     racks: Mapping[str, Rack] = field(default_factory=dict, hash=False)
+    assumptions: tuple[Finding, ...] = field(default=(), compare=False)
+    """What was assumed in reading its file."""
+    file_warnings: tuple[Finding, ...] = field(default=(), compare=False)
 
     @cached_property
     def tasks(self) -> tuple[Task, ...]:
@@ -142,14 +146,15 @@ class Cluster:
         return replace(self, spec=ClusterSpec({**self.spec.as_dict(), job: kept | added}))
 
     @property
-    def warnings(self) -> list[Notice]:
-        return [
+    def warnings(self) -> list[Finding]:
+        sparse = [
             _sparse_job_warning(job, tasks)
             for job in ("ps", "worker")
             if (tasks := self.job(job)) and tasks[-1].index + 1 != len(tasks)
         ]
+        return [*self.file_warnings, *sparse]
 
-    def to_dict(self) -> dict[str, dict[str, object]]:
+    def to_dict(self) -> dict[str, dict[str, Any]]:
         """The `cluster`, `hardware` and `racks` sections of a config."""
         jobs = {
             job: len(tasks) if tasks in ({}, [OWN_HOST] * len(tasks)) else tasks
@@ -175,16 +180,8 @@ def _indices(tasks: tuple[Task, ...]) -> str:
     return ", ".join(str(task.index) for task in tasks[:12]) + (", ..." if len(tasks) > 12 else "")
 
 
-def _sparse_job_warning(job: str, tasks: tuple[Task, ...]) -> Notice:
+def _sparse_job_warning(job: str, tasks: tuple[Task, ...]) -> Finding:
     if job == "ps":
         asked = _indices(tuple(replace(task, index=i) for i, task in enumerate(tasks)))
-        return Notice(
-            "sparse_ps",
-            f"The ps tasks are {_indices(tasks)}, and are used as listed. TensorFlow's own setter "
-            f"would ask for tasks {asked}: number them from 0, or place with `placesim export`.",
-        )
-    return Notice(
-        "sparse_workers",
-        f"Only worker {_indices(tasks)} {'is' if len(tasks) == 1 else 'are'} listed, so no other "
-        "worker's load is counted. If there are more, set `cluster.worker` to their number.",
-    )
+        return Finding("sparse_ps", {"listed": _indices(tasks), "asked": asked})
+    return Finding("sparse_workers", {"listed": _indices(tasks), "count": len(tasks)})

@@ -7,17 +7,17 @@ from dataclasses import MISSING, asdict, dataclass, replace
 
 from simulator.cluster.device import DeviceSpec
 from simulator.parsing.keys import (
-    BYTES,
     LABEL,
     NOT_NEGATIVE,
-    POSITIVE_BYTES,
     RATE,
     SECONDS,
+    Kind,
     key,
     to_config,
     within,
 )
 from simulator.parsing.numbers import parse_integer, parse_number
+from simulator.parsing.units import parse_bytes
 
 DEFAULT_CORES = 8
 """What a CPU time assumes of a task that declares none."""
@@ -32,15 +32,19 @@ def _parse_slowdown(value: object) -> float:
     return parse_number(str(value).strip().rstrip("xX"))
 
 
+def _memory(least_bytes: int) -> Kind:
+    """A small size is written with its unit, since a bare one would be questioned."""
+    kind = within(parse_bytes, least_bytes)
+    return replace(kind, write=lambda size: size if size >= 1 << 20 else f"{size} B")
+
+
 @dataclass(frozen=True, slots=True)
 class Hardware:
     network_bytes_per_s: float | None = key(
         RATE, "The link's nominal rate in each direction, such as 10 Gbit/s.", name="network"
     )
     latency_s: float | None = key(SECONDS, "One-way delay, such as 50 us.", name="latency")
-    memory_bytes: int | None = key(
-        POSITIVE_BYTES, "The task's memory, such as 64 GiB.", name="memory"
-    )
+    memory_bytes: int | None = key(_memory(1), "The task's memory, such as 64 GiB.", name="memory")
     cores: float | None = key(
         within(parse_cores, 0.001, 100_000), "CPU cores. Tasks on one host share them."
     )
@@ -54,7 +58,7 @@ class Hardware:
         NOT_NEGATIVE, "Of one task for an hour, in any currency.", name="price"
     )
     reserved_bytes: int | None = key(
-        BYTES, "The runtime's part of `memory`, which variables may not use.", name="reserved"
+        _memory(0), "The runtime's part of `memory`, which variables may not use.", name="reserved"
     )
     accelerators: int | None = key(
         within(parse_integer, 1, 1024),

@@ -58,8 +58,8 @@ class ClusterSpec:
 
     def _job(self, job_name: str) -> dict[int, str]:
         if job_name not in self._jobs:
-            mend = did_you_mean(job_name, self._jobs)
-            raise InputError(f"The cluster has no job {quoted(job_name)}. {mend}")
+            fix = did_you_mean(job_name, self._jobs)
+            raise InputError(f"The cluster has no job {quoted(job_name)}. {fix}")
         return self._jobs[job_name]
 
     def __bool__(self) -> bool:

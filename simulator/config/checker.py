@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from simulator.config.schema.config import key_homes
 from simulator.config.schema.section import KeyPath, Mistake, Section, mistakes_in
 from simulator.parsing.errors import InputError, Location, Problem, quoted
 
@@ -31,7 +32,8 @@ class Checker:
 
     def note_all(self, mistakes: Iterable[Mistake], path: KeyPath, where: Location | None) -> None:
         for mistake in mistakes:
-            self.note((*path, *mistake.path), mistake.message, mistake.location or where)
+            message = misplaced(mistake.unknown_key) or mistake.message
+            self.note((*path, *mistake.path), message, mistake.location or where)
 
     @contextmanager
     def at(self, path: KeyPath, location: Location | None) -> Iterator[None]:
@@ -78,6 +80,12 @@ class Checker:
     def finish(self) -> None:
         if self._problems:
             raise InputError(sorted(self._problems, key=_file_order))
+
+
+def misplaced(key: str | None) -> str | None:
+    """Where a key belongs, for a place that does not take it; None if no place does."""
+    homes = key_homes().get(key) if key else None
+    return f"`{key}` does not go here. Put it {', or '.join(homes)}." if homes else None
 
 
 def _file_order(problem: Problem) -> tuple[str, int]:

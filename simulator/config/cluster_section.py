@@ -1,50 +1,56 @@
-"""The `cluster` and `hardware` sections to a Cluster."""
+"""The `cluster`, `hardware` and `racks` sections to a Cluster."""
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 
-from simulator.cluster.cluster import Cluster
+from simulator.cluster.cluster import Cluster, Task
 from simulator.cluster.device import DeviceSpec
 from simulator.cluster.hardware import Hardware, Rack
 from simulator.cluster.jobs import KNOWN_JOBS, job_name, parse_jobs
 from simulator.cluster.spec import ClusterSpec
-from simulator.config.checker import Checker
+from simulator.config.checker import Checker, misplaced
 from simulator.config.schema.config import HardwareEntry, RackEntry
 from simulator.parsing.errors import InputError, Location, closest, did_you_mean, quoted
 from simulator.parsing.keys import LABEL, parse_text
 from simulator.parsing.limits import MAX_TASKS, check_limit
-from simulator.parsing.located import LocatedDict, location_of
+from simulator.parsing.located import LocatedDict, line_of, location_of
+from simulator.parsing.numbers import NUMBER, parse_number
+from simulator.parsing.units import format_bytes
 from simulator.readers.clusters import read_cluster
-from simulator.rules.base import Rules
 
+_NEVER_JOBS = {*HardwareEntry.model_fields, "hardware", "racks"} - {"host"}
+_MOST_BYTES_IN_DOUBT = 1 << 20
 _USUAL_SLIPS = {"workers": "worker", "pss": "ps", "parameter_servers": "ps", "servers": "ps"}
 
 
-def build_cluster(
-    raw: object, location: Location | None, rules: Rules, checker: Checker
-) -> tuple[Cluster | None, tuple[str, ...]]:
-    """The cluster, or None after a mistake; and what was assumed in reading its file."""
+def build_cluster(raw: object, location: Location | None, checker: Checker) -> Cluster | None:
+    """None after a mistake."""
     with checker.at(("cluster",), location):
         typed = _as_mapping(raw)
         cluster = Cluster(ClusterSpec({}))
-        assumptions: tuple[str, ...] = ()
         source_key = next((key for key in typed if str(key).lower() == "from"), None)
         source = typed.pop(source_key, None)
+        for key in [key for key in typed if str(key).lower() in _NEVER_JOBS]:
+            checker.note(
+                ("cluster",), str(misplaced(key.lower())), location_of(typed, key) or location
+            )
+            del typed[key]
         jobs = {}
         with checker.at((), location):
             jobs = parse_jobs(typed)
         if source is not None:
             where = location_of(typed, source_key) or location
-            cluster, assumptions = _from_file(parse_text(source), where, checker)
+            cluster = _from_file(parse_text(source), where, checker)
         if len(jobs) < len(typed):
-            return None, ()
+            return None
         cluster = replace(cluster, spec=ClusterSpec({**cluster.spec.as_dict(), **jobs}))
-        _check_jobs(cluster, typed, rules)
-        return cluster, assumptions
-    return None, ()
+        _check_job_names(cluster, typed)
+        return cluster
+    return None
 
 
 def _as_mapping(raw: object) -> LocatedDict:
@@ -60,15 +66,13 @@ def _as_mapping(raw: object) -> LocatedDict:
     return copy
 
 
-def _from_file(
-    source: str, location: Location | None, checker: Checker
-) -> tuple[Cluster, tuple[str, ...]]:
+def _from_file(source: str, location: Location | None, checker: Checker) -> Cluster:
     with checker.reading(location):
         found = read_cluster(checker.path(source, location))
-    return Cluster(ClusterSpec(found.jobs), found.hardware), tuple(found.assumptions)
+    return Cluster(ClusterSpec(found.jobs), found.hardware, {}, found.assumed, found.warnings)
 
 
-def _check_jobs(cluster: Cluster, typed: LocatedDict, rules: Rules) -> None:
+def _check_job_names(cluster: Cluster, typed: LocatedDict) -> None:
     """Any job name is legal and stands by, so a slip in one would silently drop its tasks."""
     check_limit(len(cluster.tasks), MAX_TASKS, "tasks")
     for key in typed:
@@ -79,19 +83,14 @@ def _check_jobs(cluster: Cluster, typed: LocatedDict, rules: Rules) -> None:
                 f"cluster: the job {quoted(key)} would only stand by. Did you mean {meant!r}?",
                 location_of(typed, key),
             )
-    if not cluster.job(*rules.training_jobs):
-        why = (
-            f" (under `rules: {rules.name}` the chief only coordinates)"
-            if cluster.job("chief")
-            else ""
-        )
-        raise InputError(f"no task trains{why}. Add workers, such as `worker: 4`.")
-    if not (cluster.ps or rules.workers_hold_variables):
-        raise InputError(f"{rules.title} (`rules: {rules.name}`) needs a ps. Add `ps: 1`.")
 
 
 def add_hardware(
-    cluster: Cluster | None, raw: object, location: Location | None, checker: Checker
+    cluster: Cluster | None,
+    raw: object,
+    location: Location | None,
+    model_bytes: int,
+    checker: Checker,
 ) -> Cluster | None:
     if not isinstance(raw, Mapping):
         message = (
@@ -105,12 +104,46 @@ def add_hardware(
         if str(key).lower() in HardwareEntry.model_fields:
             checker.note(path, f"belongs under a pattern. Write `default: {{{key}: ...}}`.", where)
             continue
+        if message := misplaced(str(key).lower()) if key not in KNOWN_JOBS else None:
+            checker.note(("hardware",), message, where)
+            continue
         entry = checker.section(HardwareEntry, {} if fields is None else fields, path, where)
         with checker.at(path, where):
             if (pattern := _pattern(str(key), cluster)) in rules:
                 raise InputError("matches the same tasks as an earlier pattern. Merge the two.")
             rules[pattern] = entry.build() if entry else Hardware()
-    return cluster and replace(cluster, hardware=(*cluster.hardware, *rules.items()))
+        for name, size in HardwareEntry.tidy(fields)[0].items() if entry and fields else ():
+            if name in ("memory", "reserved"):
+                with checker.at((*path, name), line_of(fields, name) or where):
+                    _check_has_unit(size, model_bytes if name == "memory" else math.inf)
+    if cluster is None:
+        return None
+    cluster = replace(cluster, hardware=(*cluster.hardware, *rules.items()))
+    with checker.at(("hardware",), location):
+        _check_reserved(cluster)
+    return cluster
+
+
+def _check_has_unit(size: object, model_bytes: float) -> None:
+    """A bare size is bytes, but one that is far too small was meant as GiB or MiB."""
+    if size is None or not re.fullmatch(NUMBER, text := str(size).strip()):
+        return
+    size_bytes = parse_number(text)
+    if 0 < size_bytes < _MOST_BYTES_IN_DOUBT and size_bytes <= max(1024, model_bytes / 10):
+        likely = "GiB" if size_bytes <= 1024 else "MiB"
+        raise InputError(
+            f"{text} of what? A bare number is bytes. Add the unit, such as {text} {likely}."
+        )
+
+
+def _check_reserved(cluster: Cluster) -> None:
+    for task in cluster.tasks:
+        memory, reserved = task.hardware.memory_bytes, task.hardware.reserved_bytes
+        if memory and reserved and reserved >= memory:
+            raise InputError(
+                f"{task.label} has {format_bytes(memory)} of `memory`, and {format_bytes(reserved)} "
+                "`reserved` leaves none for variables. Reserve less, or give it more."
+            )
 
 
 def add_racks(
@@ -128,7 +161,32 @@ def add_racks(
             checker.note(path, "is given again. Keep one.", where)
         elif entry and name:
             racks[name] = entry.build()
-    return cluster and replace(cluster, racks=racks)
+    if cluster is None or len(racks) < len(raw):
+        return cluster
+    cluster = replace(cluster, racks=racks)
+    with checker.at(("racks",), location):
+        _check_racks(cluster)
+    return cluster
+
+
+def _check_racks(cluster: Cluster) -> None:
+    first_on_host: dict[str, Task] = {}
+    for task in cluster.tasks:
+        if (rack := task.hardware.rack) is None:
+            continue
+        if rack not in cluster.racks:
+            slip = closest(rack, cluster.racks)
+            fix = f"Add it to `racks`, like `{rack}: {{uplink: 40 Gbit/s}}`."
+            raise InputError(
+                f"{task.label} is in the rack {quoted(rack)}, which is not listed. "
+                + (f"Did you mean {slip!r}?" if slip else fix)
+            )
+        other = first_on_host.setdefault(task.host, task)
+        if other.hardware.rack != rack:
+            raise InputError(
+                f"{other.label} and {task.label} share the host {quoted(task.host)}, but are in "
+                f"the racks {quoted(other.hardware.rack)} and {quoted(rack)}. Give them one `rack`."
+            )
 
 
 def _pattern(text: str, cluster: Cluster | None) -> DeviceSpec:

@@ -1,30 +1,22 @@
-"""Mistakes that show only when a variable is held against the rest of the config."""
+"""Mistakes that show only when one part of a config is held against another."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import AbstractContextManager
 
 from simulator.cluster.cluster import Cluster
 from simulator.config.checker import Checker
-from simulator.config.scenario import Model
-from simulator.config.schema.lookup import resolved_lookup
+from simulator.config.scenario import Model, training_tasks
+from simulator.config.workload import Workload
 from simulator.kernels.expression import result_dtype
 from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import is_float
 from simulator.parsing.errors import InputError, did_you_mean, quoted
-
-
-def resolve_lookups(model: Model, batch_size: int | None, checker: Checker) -> Model:
-    variables = list(model.variables)
-    for position, table in enumerate(variables):
-        if table.lookup:
-            try:
-                variables[position] = replace(table, lookup=resolved_lookup(table, batch_size))
-            except InputError as error:
-                checker.note((), f"variable {quoted(table.name)}: {error}", table.location)
-    return replace(model, variables=tuple(variables))
+from simulator.parsing.located import line_of
+from simulator.parsing.units import format_count
+from simulator.rules.base import Rules
 
 
 def check_variables(
@@ -47,6 +39,10 @@ def check_variables(
 def _check_fields(variable: VariableSpec) -> None:
     if variable.trainable and not is_float(variable.dtype):
         raise InputError(f"{variable.dtype} has no gradient. Set `trainable: false`.")
+    if variable.trainable and variable.role != "weight":
+        raise InputError(f"`role: {variable.role}` is not trained. Remove `trainable` or `role`.")
+    if variable.growth and not variable.shape:
+        raise InputError("a scalar has no rows to grow. Remove its `growth`.")
 
 
 def _check_target(target: str, earlier: dict[str, None], variables: Sequence[VariableSpec]) -> None:
@@ -64,11 +60,70 @@ def _check_target(target: str, earlier: dict[str, None], variables: Sequence[Var
             f"it cannot be colocated with {quoted(name)}, which does not exist until later. "
             "Put `colocate_with` on the later of the two."
         )
-    mend = did_you_mean(name, earlier) if earlier else "Remove it."
-    raise InputError(f"`colocate_with` names no variable: {quoted(name)}. {mend}")
+    fix = did_you_mean(name, earlier) if earlier else "Remove it."
+    raise InputError(f"`colocate_with` names no variable: {quoted(name)}. {fix}")
 
 
-def check_gradient(gradient: str, variables: Sequence[VariableSpec]) -> None:
+def check_workload(
+    workload: Workload,
+    cluster: Cluster | None,
+    rules: Rules,
+    model: Model | None,
+    config: object,
+    checker: Checker,
+) -> None:
+    """`config` gives the lines. The cluster or the model is None if it had a mistake."""
+
+    def at(*path: str) -> AbstractContextManager[None]:
+        return checker.at(path, line_of(config, *path))
+
+    with at("workload", "gradient"):
+        _check_gradient(workload.gradient, model.variables if model else ())
+    with at("workload", "mode"):
+        if workload.architecture != "ps" and workload.mode != "sync":
+            raise InputError(
+                f"`architecture: {workload.architecture}` is always sync, since every worker takes "
+                "part in each all-reduce. Write `mode: sync`, or remove it."
+            )
+    if cluster is None:
+        return
+    workers = len(training_tasks(cluster, rules, workload))
+    with at("cluster"):
+        _check_jobs(cluster, workers, workload, rules)
+    with at("workload", "backup_workers"):
+        _check_backup_workers(workers, workload)
+
+
+def _check_jobs(cluster: Cluster, workers: int, workload: Workload, rules: Rules) -> None:
+    if not workers:
+        why = f" (under `rules: {rules.name}` the chief only coordinates)"
+        raise InputError(
+            f"no task trains{why if cluster.job('chief') else ''}. Add workers, such as `worker: 4`."
+        )
+    if cluster.ps or workload.architecture == "all_reduce":
+        return
+    fix = "Add `ps: 1`, or write `architecture: all_reduce` under `workload`."
+    if workload.architecture == "hybrid":
+        raise InputError(f"`architecture: hybrid` keeps its tables on a ps. {fix}")
+    if not rules.workers_hold_variables:
+        raise InputError(f"{rules.title} (`rules: {rules.name}`) needs a ps. {fix}")
+
+
+def _check_backup_workers(workers: int, workload: Workload) -> None:
+    if not workload.backup_workers:
+        return
+    if workload.architecture != "ps":
+        raise InputError("an all-reduce needs every worker. Remove it, or use `architecture: ps`.")
+    if workload.mode != "sync":
+        raise InputError("an async step waits for nobody. Remove it, or write `mode: sync`.")
+    if 0 < workers <= workload.backup_workers:
+        raise InputError(
+            f"{workload.backup_workers:,} of {format_count(workers, 'worker')} would leave no "
+            f"gradient to apply. Write at most {workers - 1:,}, or add workers."
+        )
+
+
+def _check_gradient(gradient: str, variables: Sequence[VariableSpec]) -> None:
     examples = {each.dtype: each.name for each in reversed(variables) if each.trainable}
     for dtype, name in examples.items():
         if is_float(dtype) and (result := result_dtype(gradient, [dtype])) != dtype:

@@ -17,7 +17,9 @@ class _Dumper(yaml.CSafeDumper):
     def represent_config_dict(self, data: dict[Any, Any]) -> yaml.Node:
         """A variable takes one line, so that plans can be compared with diff and searched."""
         is_variable = "name" in data and "shape" in data
-        return self.represent_mapping("tag:yaml.org,2002:map", data, is_variable or None)
+        has_summary = is_variable and "summary" in data.get("lookup", ())  # tens of kilobytes
+        is_one_line = (is_variable and not has_summary) or None
+        return self.represent_mapping("tag:yaml.org,2002:map", data, is_one_line)
 
 
 _Dumper.add_representer(dict, _Dumper.represent_config_dict)

@@ -1,4 +1,4 @@
-"""A YAML file or a dict to a checked Scenario."""
+"""A YAML file or a dict to a checked Scenario, and a Scenario to a changed one."""
 
 from __future__ import annotations
 
@@ -10,27 +10,34 @@ from typing import Any
 
 from simulator.config.checker import Checker
 from simulator.config.cluster_section import add_hardware, add_racks, build_cluster
-from simulator.config.cross_checks import check_gradient, check_variables, resolve_lookups
+from simulator.config.cross_checks import check_variables, check_workload
 from simulator.config.model_section import build_model
 from simulator.config.scenario import CONFIG_VERSION, Model, Scenario
-from simulator.config.schema.config import Config, HardwareEntry
-from simulator.config.schema.placement import PlacementSection
-from simulator.config.schema.transport import TransportSection
-from simulator.config.schema.workload import WorkloadSection
-from simulator.config.settings import apply_setting, apply_typed_setting
+from simulator.config.schema.config import (
+    Config,
+    HardwareEntry,
+    PlacementSection,
+    TransportSection,
+    WorkloadSection,
+    placement_of,
+    transport_of,
+)
+from simulator.config.settings import apply_setting, key_path, parse_setting, without_job_values
+from simulator.config.tables import grow_tables, resolve_lookups
+from simulator.config.workload import Workload
 from simulator.parsing.errors import InputError, Location, Problem, did_you_mean, quoted
 from simulator.parsing.files import read_text
+from simulator.parsing.keys import POSITIVE_COUNT
 from simulator.parsing.limits import MAX_VARIABLES, check_limit
-from simulator.parsing.located import LocatedDict, location_of
+from simulator.parsing.located import LocatedDict, line_of, location_of
 from simulator.parsing.yaml_loader import load_documents
 from simulator.rules import DEFAULT_RULES, RULES
 
 _SHORT_KEYS = {
     "ps": "cluster.ps",
     "workers": "cluster.worker",
-    "model": "model",
-    "transport": "transport",
-    "racks": "racks",
+    "after": "model.after",
+    **{key: key for key in ("model", "transport", "racks")},
     **{key: f"hardware.default.{key}" for key in HardwareEntry.model_fields},
     **{key: f"placement.{key}" for key in PlacementSection.model_fields},
     **{key: f"workload.{key}" for key in WorkloadSection.model_fields},
@@ -57,13 +64,16 @@ def load_file(path: Path, settings: Iterable[str] = ()) -> Scenario:
     if len(documents) != 1 or not isinstance(documents[0], Mapping):
         what = "is empty" if not documents else "is not one config with `cluster` and `model`"
         raise InputError(f"{what}. `placesim init` writes a starter.", Location(str(path)))
-    config = documents[0]
+    config, keys = documents[0], []
     for setting in settings:
         try:
-            config = apply_typed_setting(config, setting)
+            key, value, where = parse_setting(setting)
+            config = apply_setting(config, key, value, where)
+            keys.append(key)
         except InputError as error:
             problems += error.problems
-    return _build(config, Checker(path, problems))
+    scenario = _build(config, Checker(path, problems))
+    return _with_changes(scenario, keys, _batch_size_in(documents[0])) if keys else scenario
 
 
 def vary(scenario: Scenario, settings: Mapping[str, Any], short: Mapping[str, Any]) -> Scenario:
@@ -73,47 +83,86 @@ def vary(scenario: Scenario, settings: Mapping[str, Any], short: Mapping[str, An
             for key in unknown
         )
     changes = {**settings, **{_SHORT_KEYS[key]: value for key, value in short.items()}}
-    config = scenario.to_dict()
+    config = without_job_values(scenario.to_dict(), short)
     for key, value in changes.items():
         config = apply_setting(config, key, value, Location("vary()"))
     # Reading a model file again can take seconds.
-    same_model = not any(key.lower().startswith("model") for key in changes)
-    varied = _build(config, Checker(None), scenario.model if same_model else None)
-    return replace(varied, assumptions=varied.assumptions or scenario.assumptions)
+    same_model = not any(key_path(key)[0].lower() == "model" for key in changes)
+    varied = replace(
+        _build(config, Checker(None), scenario.model if same_model else None),
+        changed_keys=scenario.changed_keys,
+    )
+    if not (varied.cluster.assumptions or varied.cluster.file_warnings):
+        # The dict has a cluster file's jobs, but not what was found in reading them.
+        old = scenario.cluster
+        is_resized = any(key_path(key)[0].lower() == "cluster" for key in changes)
+        warnings = () if is_resized else old.file_warnings
+        cluster = replace(varied.cluster, assumptions=old.assumptions, file_warnings=warnings)
+        varied = replace(varied, cluster=cluster)
+    timed_batch_size = scenario.timed_batch_size or scenario.workload.batch_size
+    return _with_changes(varied, changes, timed_batch_size)
+
+
+def _with_changes(scenario: Scenario, keys: Iterable[str], old_batch_size: int | None) -> Scenario:
+    """Remember what was changed, so that a warning can say where a change falls short."""
+    changed = {".".join(key_path(key)).lower() for key in keys}
+    is_stale = old_batch_size != scenario.workload.batch_size and not (
+        changed & {"workload", "workload.compute"}
+    )
+    return replace(
+        scenario,
+        changed_keys=scenario.changed_keys | changed,
+        timed_batch_size=old_batch_size if is_stale and scenario.workload.batch_size else None,
+    )
+
+
+def _batch_size_in(config: Mapping[str, Any]) -> int | None:
+    workload, _ = WorkloadSection.tidy(Config.tidy(config)[0].get("workload"))
+    try:
+        return int(POSITIVE_COUNT.parse(workload.get("batch_size")))
+    except InputError:  # there was none, or --set has replaced a bad one
+        return None
 
 
 def _build(raw: Mapping[str, Any], checker: Checker, model: Model | None = None) -> Scenario:
+    """`model` stands in for the config's, if that has been built before."""
     config = _top_level(raw, checker)
     where = {key: location_of(config, key) for key in Config.model_fields}
 
-    def section(kind: Any, key: str) -> Any:
+    def section(kind: Any, key: str, build: Any) -> Any:
         given = config.get(key)
         checked = checker.section(kind, {} if given is None else given, (key,), where[key])
-        return checked and checked.build()
+        return checked and build(checked)
 
-    transport = section(TransportSection, "transport")
-    placement = section(PlacementSection, "placement")
-    workload = section(WorkloadSection, "workload")
-    cluster = None
-    assumptions: tuple[str, ...] = ()
-    if "cluster" in config:
-        rules = RULES[placement.rules if placement else DEFAULT_RULES]
-        cluster, assumptions = build_cluster(config["cluster"], where["cluster"], rules, checker)
-    cluster = add_hardware(cluster, config.get("hardware", {}), where["hardware"], checker)
-    cluster = add_racks(cluster, config.get("racks", {}), where["racks"], checker)
-    is_whole = model is not None
-    if model is None and "model" in config:
+    transport = section(TransportSection, "transport", transport_of)
+    placement = section(PlacementSection, "placement", placement_of)
+    rules = RULES[placement.rules if placement else DEFAULT_RULES]
+    workload = section(WorkloadSection, "workload", lambda it: Workload.of(it.changes(), rules))
+    is_new = model is None
+    is_whole = not is_new
+    if is_new and "model" in config:
         model, is_whole = build_model(config["model"], where["model"], checker)
+    cluster = None
+    if "cluster" in config:
+        cluster = build_cluster(config["cluster"], where["cluster"], checker)
+    model_bytes = sum(variable.bytes for variable in model.variables) if model else 0
+    hardware = config.get("hardware", {})
+    cluster = add_hardware(cluster, hardware, where["hardware"], model_bytes, checker)
+    cluster = add_racks(
+        cluster, config.get("racks", {}), where["racks"] or where["hardware"], checker
+    )
     if model:
         check_variables(model.variables, cluster, is_whole, checker)
     if model and workload:
         model = resolve_lookups(model, workload.batch_size, checker)
-        gradient_line = location_of(config.get("workload"), "gradient") or where["workload"]
-        with checker.at(("workload", "gradient"), gradient_line):
-            check_gradient(workload.gradient, model.variables)
+    if model and model.after_months and is_new and is_whole:
+        with checker.at(("model", "after"), line_of(config, "model", "after")):
+            model = grow_tables(model, model.after_months)
+    if placement and workload:
+        check_workload(workload, cluster, rules, model, config, checker)
     checker.finish()
     assert cluster and model
-    return Scenario(cluster, transport, model, placement, workload, assumptions)
+    return Scenario(cluster, transport, model, placement, workload)
 
 
 def _top_level(raw: Mapping[str, Any], checker: Checker) -> LocatedDict:

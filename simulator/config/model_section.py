@@ -11,15 +11,11 @@ from typing import Any
 
 from simulator.config.checker import Checker
 from simulator.config.scenario import Model
-from simulator.config.schema.model import (
-    ModelSection,
-    OverrideEntry,
-    VariableEntry,
-    variable_changes,
-)
+from simulator.config.schema.config import ModelSection, OverrideEntry, VariableEntry
 from simulator.config.schema.section import Declared
 from simulator.model.bundled import bundled_models
-from simulator.model.variable import VariableSpec
+from simulator.model.growth import MONTHS
+from simulator.model.variable import VariableSpec, trainable_by_default
 from simulator.parsing.errors import InputError, Location, closest, did_you_mean, quoted
 from simulator.parsing.keys import parse_text, plain_word
 from simulator.parsing.limits import MAX_GLOBS, MAX_VARIABLES, check_limit
@@ -39,7 +35,8 @@ def build_model(raw: object, location: Location | None, checker: Checker) -> tup
         base = None
         with checker.at(("model",), where["from"]):
             base = _from_source(parse_text(section["from"]), where["from"], checker)
-    entries = section.get("variables", [])
+    entries = section.get("variables")
+    entries = [] if entries is None else entries
     listed = _listed(entries, where.get("variables"), checker)
     variables = [*(base.variables if base else ()), *listed]
     unread = _unread_names(entries, listed)
@@ -50,10 +47,13 @@ def build_model(raw: object, location: Location | None, checker: Checker) -> tup
     with checker.at(("model",), location):
         check_limit(len(variables), MAX_VARIABLES, "variables")
     overrider = _Overrider(variables, unread if base else None, checker)
-    overrides = overrider.apply(section.get("overrides", {}), where.get("overrides"))
+    overrides = overrider.apply(section.get("overrides") or {}, where.get("overrides"))
     model = replace(
         base or Model(()), variables=tuple(variables), listed=listed, overrides=overrides
     )
+    if "after" in section:
+        with checker.at(("model", "after"), where["after"]):
+            model = replace(model, after_months=MONTHS.parse(section["after"]))
     return model, is_whole
 
 
@@ -74,7 +74,7 @@ def _from_source(source: str, location: Location | None, checker: Checker) -> Mo
         found.variables,
         source,
         in_creation_order=found.in_creation_order,
-        assumptions=found.assumptions,
+        assumptions=found.assumed,
         warnings=found.warnings,
     )
 
@@ -93,8 +93,23 @@ def _listed(
         path, where = ("model", "variables", position), location_of(entries, position) or location
         if entry := checker.section(VariableEntry, raw, path, where):
             with checker.at(path, where):
-                variables.append(VariableSpec(location=where, **variable_changes(entry, None)))
+                variables.append(VariableSpec(location=where, **_changes(entry, None)))
     return tuple(variables)
+
+
+def _changes(entry: Declared[VariableSpec], base: VariableSpec | None) -> dict[str, Any]:
+    """The fields that an entry sets, in a new variable or over `base`."""
+    found = entry.changes()
+    for name in ("shape", "dtype", "trainable"):  # these cannot be cleared
+        if getattr(entry, name) is None:
+            found.pop(name, None)
+    if not trainable_by_default(found.get("dtype", "float32"), found.get("role", "weight")):
+        found.setdefault("trainable", False)
+    if "partitioner" in found:
+        found["saved_devices"] = ()  # they belonged to the old shards
+    if lookup := entry.given().get("lookup"):
+        found["lookup"] = lookup.over(base.lookup if base else None)
+    return found
 
 
 def _unread_names(entries: object, listed: Sequence[VariableSpec]) -> list[str]:
@@ -136,7 +151,7 @@ class _Overrider:
         with self._checker.at(path, where):
             for position in self._matching(glob):
                 old = self._variables[position]
-                changes = variable_changes(entry, old) if entry else {}
+                changes = _changes(entry, old) if entry else {}
                 self._variables[position] = replace(old, location=where or old.location, **changes)
         return entry
 

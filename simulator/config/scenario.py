@@ -10,12 +10,14 @@ from typing import Any
 
 from simulator.cluster.cluster import Cluster, Task
 from simulator.cluster.transport import Transport
-from simulator.config.workload import Workload as Workload  # MOVED
+from simulator.config.workload import Workload
 from simulator.display import Displayed
+from simulator.finding import Finding
 from simulator.hooks import hook
 from simulator.kernels.optimizer_spec import OptimizerSpec
+from simulator.model.growth import MONTHS
 from simulator.model.variable import VariableSpec
-from simulator.parsing.notice import Notice
+from simulator.parsing.keys import TEXT, key, one_of, to_config
 from simulator.rules import DEFAULT_RULES, RULES
 from simulator.rules.base import Rules
 from strategies.partitioners import Partitioner
@@ -28,45 +30,51 @@ AS_SAVED = "as_saved"
 @dataclass(frozen=True, slots=True)
 class Model:
     variables: tuple[VariableSpec, ...]
-    """All of them, in creation order, after the overrides."""
-    source: str | None = None
-    """A bundled model's name, or a file's absolute path."""
-    listed: tuple[VariableSpec, ...] = ()
-    """Those that the config spells out, before the overrides."""
-    overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """All of them, in creation order, after the overrides and any growth."""
+    source: str | None = key(
+        TEXT, "A bundled model's name, or the path of a model file.", name="from"
+    )
+    listed: tuple[VariableSpec, ...] = key(
+        None, "Created after those of `from`, in this order.", name="variables", default=()
+    )
+    overrides: Mapping[str, Mapping[str, Any]] = key(
+        None, "Keys for the variables whose names match a glob.", default={}
+    )
+    after_months: float = key(
+        MONTHS, "Grow every table by its `growth` first, like 6months.", name="after", default=0.0
+    )
     in_creation_order: bool = True
-    assumptions: tuple[str, ...] = ()
-    warnings: tuple[Notice, ...] = ()
+    assumptions: tuple[Finding, ...] = ()
+    warnings: tuple[Finding, ...] = ()
 
     @property
     def name(self) -> str:
         return Path(self.source).name if self.source else "model"
 
     def to_dict(self) -> dict[str, Any]:
-        entries = {
-            "from": self.source,
-            "variables": [variable.to_dict() for variable in self.listed],
-            "overrides": dict(self.overrides),
-        }
-        return {key: value for key, value in entries.items() if value}
+        return to_config(self)
 
 
 @dataclass(frozen=True, slots=True)
 class PlacementSettings:
-    strategy: str | None = None
-    """None is a graph file's own devices where it has them, and otherwise round robin."""
+    strategy: str | None = key(
+        None, "Who gets which ps. Default: a graph file's own devices, or else round_robin."
+    )
     seed: int = 0
-    partitioner: Partitioner | None = None
-    """None leaves it to the strategy: `auto` for `balanced`, and no splitting for the rest."""
-    rules: str = DEFAULT_RULES
+    """The strategy's."""
+    partitioner: Partitioner | None = key(
+        None, "For every variable with none of its own. Default: none, or auto for a planner."
+    )
+    rules: str = key(
+        one_of(RULES),
+        " ".join(f"{name}: {each.title}." for name, each in RULES.items()),
+        default=DEFAULT_RULES,
+        always_written=True,
+    )
 
     def to_dict(self) -> dict[str, Any]:
-        entries = {
-            "strategy": {"name": self.strategy, "seed": self.seed} if self.seed else self.strategy,
-            "partitioner": self.partitioner and self.partitioner.to_dict(),
-            "rules": self.rules,
-        }
-        return {key: value for key, value in entries.items() if value}
+        seeded = {"strategy": {"name": self.strategy, "seed": self.seed}} if self.seed else {}
+        return to_config(self) | seeded
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,8 +84,14 @@ class Scenario(Displayed):
     model: Model
     placement: PlacementSettings
     workload: Workload
-    assumptions: tuple[str, ...] = ()
-    """What was assumed in reading a cluster file."""
+    changed_keys: frozenset[str] = field(default=frozenset(), compare=False)
+    """The dotted keys that `vary` or `--set` changed, in lower case."""
+    timed_batch_size: int | None = field(default=None, compare=False)
+    """The batch size that `compute` was given for, if only the batch size has changed since."""
+
+    @property
+    def assumptions(self) -> tuple[Finding, ...]:
+        return self.cluster.assumptions
 
     @property
     def rules(self) -> Rules:
@@ -86,7 +100,7 @@ class Scenario(Displayed):
     @cached_property
     def workers(self) -> tuple[Task, ...]:
         """The tasks that train."""
-        return self.cluster.job(*self.rules.training_jobs)
+        return training_tasks(self.cluster, self.rules, self.workload)
 
     def optimizer_of(self, variable: VariableSpec) -> OptimizerSpec:
         """Its own or else the workload's, with the slots and costs that it has under the rules."""
@@ -96,8 +110,9 @@ class Scenario(Displayed):
         """A copy with some values changed, and checked again.
 
         `settings` has the dotted keys of `--set`. The keywords are short for the usual ones: `ps`,
-        `workers`, `model`, `transport`, and any key of `hardware.default`, `placement` or
-        `workload`. So `vary(steps=5)` is `vary({"workload.steps": 5})`.
+        `workers`, `model`, `after`, `racks`, `transport`, and any key of `hardware`, `placement` or
+        `workload`. So `vary(steps=5)` is `vary({"workload.steps": 5})`. A hardware keyword holds
+        for every job. A single task's own value stays, and a warning names it.
         """
         varied: Scenario = hook("vary")(self, settings or {}, short)
         return varied
@@ -110,7 +125,7 @@ class Scenario(Displayed):
             "transport": self.transport.to_dict(),
             "model": self.model.to_dict(),
             "placement": self.placement.to_dict(),
-            "workload": self.workload.to_dict(),
+            "workload": self.workload.to_dict(self.rules),
         }
         return {key: value for key, value in entries.items() if value}
 
@@ -119,6 +134,12 @@ class Scenario(Displayed):
             f"<Scenario: {self.model.name}, {len(self.model.variables):,} variables, "
             f"{len(self.cluster.ps)} ps, {len(self.workers)} workers>"
         )
+
+
+def training_tasks(cluster: Cluster, rules: Rules, workload: Workload) -> tuple[Task, ...]:
+    """A chief that would coordinate a job with ps is one of the workers in a job with none."""
+    is_peer_to_peer = workload.architecture == "all_reduce" and not cluster.ps
+    return cluster.job(*rules.training_jobs, *(["chief"] if is_peer_to_peer else []))
 
 
 @lru_cache(maxsize=256)

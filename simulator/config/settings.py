@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from simulator.parsing.errors import InputError, Location, Problem, quoted
@@ -16,8 +16,8 @@ _SETTING = re.compile(r"""((?:"[^"]*"|'[^']*'|[^="'])+)=(.*)""", re.DOTALL)
 _SHORTHANDS = {"cluster": "from", "model": "from", "lookup": "ids"}
 
 
-def apply_typed_setting(config: object, setting: str) -> Any:
-    """`setting` is KEY=VALUE as typed on the command line; the value is YAML."""
+def parse_setting(setting: str) -> tuple[str, object, Location]:
+    """KEY=VALUE as typed on the command line; the value is YAML."""
     where = Location(f"--set {setting if setting.isprintable() else quoted(setting)}")
     match = _SETTING.fullmatch(setting)
     if match is None:
@@ -28,17 +28,34 @@ def apply_typed_setting(config: object, setting: str) -> Any:
         values, problems = [], list(error.problems)
     if problems:
         raise InputError(Problem(problem.message, where) for problem in problems)
-    return apply_setting(config, match[1], _without_lines(values[0]) if values else None, where)
+    return match[1], _without_lines(values[0]) if values else None, where
 
 
 def apply_setting(config: object, dotted_key: str, value: object, where: Location) -> Any:
-    """A copy of the config with one value replaced. Quote a key that holds a dot."""
+    """A copy of the config with one value replaced."""
+    return _replaced(config, "", key_path(dotted_key, where), value, where)
+
+
+def without_job_values(config: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    """A copy in which no whole job has its own hardware for these keys, so the default holds."""
+    hardware = {
+        pattern: {k: v for k, v in entry.items() if k not in keys or "/task:" in pattern}
+        for pattern, entry in config.get("hardware", {}).items()
+    }
+    return {**config, "hardware": hardware}
+
+
+def key_path(dotted_key: str, where: Location | None = None) -> list[str]:
+    """Quote a key that holds a dot.
+
+    >>> key_path('model.overrides."a.b".shape[0]')
+    ['model', 'overrides', 'a.b', 'shape', '0']
+    """
     matches = list(_KEY.finditer(dotted_key.strip()))
     if not matches or "".join(match[0] for match in matches) != dotted_key.strip():
         raise InputError("the key is not a dotted path such as workload.steps.", where)
     check_limit(len(matches), MAX_NESTING, "levels", where)
-    keys = [next(part for part in match.groups() if part is not None) for match in matches]
-    return _replaced(config, "", keys, value, where)
+    return [next(part for part in match.groups() if part is not None) for match in matches]
 
 
 def _without_lines(value: object) -> object:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from simulator.kernels.expression import parse
@@ -26,6 +27,7 @@ from simulator.parsing.keys import (
 )
 from simulator.parsing.limits import MAX_STEPS
 from simulator.parsing.numbers import parse_integer, parse_number
+from simulator.rules.base import Rules
 
 Architecture = Literal["ps", "all_reduce", "hybrid"]
 ARCHITECTURES: tuple[Architecture, ...] = ("ps", "all_reduce", "hybrid")
@@ -56,15 +58,14 @@ class Workload:
     )
     mode: Literal["sync", "async"] = key(
         one_of(["sync", "async"]),
-        "sync: all wait for the mean gradient. async: nobody waits.",
+        "sync: all wait for the mean gradient. async: nobody waits, the default under v2.",
         default="sync",
-        always_written=True,
     )
     backup_workers: int = key(COUNT, "A sync step ends without this many workers.", default=0)
     schedule: Literal["phased", "overlapped"] = key(
         one_of(["phased", "overlapped"]),
         "Whether transfers overlap with compute.",
-        default="phased",
+        default="overlapped",
         always_written=True,
     )
     steps: int = key(
@@ -114,6 +115,17 @@ class Workload:
     disable_intra_op_parallelism: bool = key(
         TRUTH, "Limit the pipeline's maps to one thread, unless it sets a limit.", default=False
     )
+    mode_is_stated: bool = field(default=False, compare=False)
+    """If not, the mode follows a change of rules or architecture."""
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], rules: Rules) -> Workload:
+        """From the fields that a config gives."""
+        workload = cls(**given, mode_is_stated="mode" in given)
+        return workload if "mode" in given else replace(workload, mode=workload._usual_mode(rules))
+
+    def _usual_mode(self, rules: Rules) -> Literal["sync", "async"]:
+        return rules.modes[0] if self.architecture == "ps" else "sync"
 
     @property
     def optimizer(self) -> OptimizerSpec:
@@ -126,5 +138,5 @@ class Workload:
             return disable_intra_op_parallelism(self.input)
         return self.input
 
-    def to_dict(self) -> dict[str, Any]:
-        return to_config(self)
+    def to_dict(self, rules: Rules) -> dict[str, Any]:
+        return to_config(self, mode=None if self.mode_is_stated else self._usual_mode(rules))

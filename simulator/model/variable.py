@@ -7,6 +7,7 @@ from dataclasses import MISSING, dataclass, field
 from typing import Literal
 
 from simulator.kernels.optimizer_spec import OptimizerSpec
+from simulator.model.growth import GROWTH, Growth
 from simulator.model.lookup import Lookup
 from simulator.parsing.dtypes import ITEM_BYTES, is_float
 from simulator.parsing.errors import Location
@@ -65,6 +66,7 @@ class VariableSpec:
         "`optimizer` marks a counter or hyperparameter. If any is listed, none is added.",
         default="weight",
     )
+    growth: Growth | None = key(GROWTH, "How fast its rows grow, such as 5%/month or 2M/month.")
     has_real_name: bool = key(
         TRUTH,
         "False if its file lost the name, so `export` matches it by shape.",

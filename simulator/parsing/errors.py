@@ -1,4 +1,4 @@
-"""Bad input: where it is, why it is wrong, and how to mend it."""
+"""Bad input: where it is, why it is wrong, and how to fix it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Location:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """One mistake. The message gives the cause, then the mend."""
+    """One mistake. The message gives the cause, then the fix."""
 
     message: str
     location: Location | None = None
@@ -79,7 +79,7 @@ def closest(word: str, candidates: Iterable[str]) -> str | None:
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str:
-    """The mend for an unknown word: the closest candidate, or else the first few.
+    """The fix for an unknown word: the closest candidate, or else the first few.
 
     >>> did_you_mean("stratgy", ["strategy", "rules"])
     "Did you mean 'strategy'?"

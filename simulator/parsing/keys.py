@@ -75,9 +75,10 @@ def key(
 
     `always_written` keeps a saved plan's meaning if a later release has another default.
     """
-    return field(
-        default=default, metadata={Key: Key(kind, about, name, "", default, always_written)}
-    )
+    metadata = {Key: Key(kind, about, name, "", default, always_written)}
+    if default == {}:
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
 def keys_of(declaring: type[Any]) -> Mapping[str, Key]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from simulator.parsing.errors import Location
@@ -34,3 +34,13 @@ def location_of(container: object, key: object) -> Location | None:
         return None
     line = container.lines.get(key)
     return Location(container.file, line) if isinstance(line, int) else line
+
+
+def line_of(mapping: object, *keys: str) -> Location | None:
+    """Where a nested key was written, in any letter case; or else the nearest key above it."""
+    location = None
+    for wanted in keys:
+        given = mapping if isinstance(mapping, Mapping) else {}
+        key = next((each for each in given if str(each).lower() == wanted), None)
+        location, mapping = location_of(given, key) or location, given.get(key)
+    return location

@@ -31,8 +31,8 @@ def split_quantity(value: object, example: str) -> tuple[Decimal, str]:
     match = _QUANTITY.fullmatch(text) if len(text) <= MAX_NUMBER_CHARACTERS else None
     if match is None:
         has_decimal_comma = re.match(r"[0-9]+,[0-9]", text)
-        mend = "Write decimals with a point" if has_decimal_comma else f"Write it like {example}"
-        raise InputError(f"{quoted(value)} is not a number. {mend}.")
+        fix = "Write decimals with a point" if has_decimal_comma else f"Write it like {example}"
+        raise InputError(f"{quoted(value)} is not a number. {fix}.")
     number = Decimal(re.sub(r"[,_\s]", "", match[1]))
     if abs(number) > _LARGEST:
         raise InputError(f"{quoted(value)} is too large. Write it like {example}.")

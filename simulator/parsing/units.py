@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from decimal import Decimal
 
@@ -49,7 +50,10 @@ def parse_bytes(value: object) -> int:
     """
     number, unit = _not_negative(value, "64 GiB")
     match = _SIZE_UNIT.fullmatch(unit)
-    # A lone `m` is a thousandth to Kubernetes and a mebibyte to Docker.
+    # A lone `m` is a thousandth to Kubernetes and a mebibyte to Docker. Only the first can be
+    # meant by a billion of them, which is how Kubernetes prints a size such as 1.2Gi.
+    if unit == "m" and number >= 10**9:
+        return math.ceil(number / 1000)
     if match is None or unit == "m":
         raise InputError(f"{quoted(value)} is not a size. Use B, KiB, MiB, GiB, TiB, MB or GB.")
     return round(number * _scale(match["prefix"]))
@@ -123,6 +127,21 @@ def format_seconds(seconds: float) -> str:
     ('120 ms', '50 us', '1234 s', '0 s')
     """
     return _scaled(seconds * 1e6, 1000, ("us", "ms", "s")) if seconds else "0 s"
+
+
+def format_speed(per_s: float) -> str:
+    return f"{per_s:,.0f}" if per_s >= 100 else f"{per_s:.3g}"
+
+
+def format_money(amount: float) -> str:
+    """It has no currency, since prices are in the user's own.
+
+    >>> [format_money(amount) for amount in (0.0123, 3.2, 87654.3)]
+    ['0.0123', '3.20', '87,700']
+    """
+    if amount >= 100:
+        return f"{float(f'{amount:.3g}'):,.0f}"
+    return f"{amount:.2f}" if amount >= 1 or not amount else f"{amount:.3g}"
 
 
 def format_count(count: int, noun: str) -> str:

@@ -24,13 +24,15 @@ _PLAIN_TAGS = {None, "!"} | {
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 _RETYPE = "A no-break space, as text copied from a page has, is no space to YAML: retype it."
 # What the lines around an error show, which the parser's own message does not name.
-_LINE_MENDS = {
+_LINE_FIXES = {
     _NO_BREAK_SPACE: _RETYPE,
     r"^ *\t": "A line is indented with a tab. Indent with spaces.",
+    r"(?<![\"'/])\[[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(%\w+)?\]:[0-9]": "Put an IPv6 address in quotes, like "
+    "'[2001:db8::9]:2222': YAML takes its bracket for a list.",
     r"^ *```": "Remove the ``` lines around the text.",
     r"^\s*/[/*]": "Remove the comment, or start it with #.",
 }
-_SYNTAX_MENDS = {
+_SYNTAX_FIXES = {
     "tab character": "Indent with spaces.",
     "cannot start any token": "Indent with spaces, and quote text that starts with @, % or `.",
     "alias": 'Quote a pattern that starts with a star: "*name*".',
@@ -40,7 +42,7 @@ _SYNTAX_MENDS = {
 
 def load_documents(text: str, file: str) -> tuple[list[Any], list[Problem]]:
     """The documents that are not empty, and the mistakes that did not stop the reading."""
-    builder = _Builder(file)
+    builder = _DocumentBuilder(file)
     try:
         for event in yaml.parse(text, Loader=yaml.CSafeLoader):
             builder.take(event)
@@ -62,12 +64,12 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
         cause += f" that starts on line {opened + 1}" if opened != error.problem_mark.line else ""
     line = error.problem_mark.line + 1 if error.problem_mark else None
     near = "\n".join(text.split("\n", line)[:line][-2:]) if line else ""
-    mends = [
-        *(mend for sign, mend in _LINE_MENDS.items() if re.search(sign, near, re.MULTILINE)),
-        *(mend for sign, mend in _SYNTAX_MENDS.items() if sign in cause),
+    fixes = [
+        *(fix for sign, fix in _LINE_FIXES.items() if re.search(sign, near, re.MULTILINE)),
+        *(fix for sign, fix in _SYNTAX_FIXES.items() if sign in cause),
         "Check the indentation, brackets and quotes.",
     ]
-    return Problem(f"not valid YAML or JSON: {cause}. {mends[0]}", Location(file, line))
+    return Problem(f"not valid YAML or JSON: {cause}. {fixes[0]}", Location(file, line))
 
 
 @dataclass(slots=True)
@@ -79,7 +81,7 @@ class _Open:
     children: list[tuple[Any, Any]] = field(default_factory=list)  # (value, its first event)
 
 
-class _Builder:
+class _DocumentBuilder:
     """Builds from parser events without recursion, so that depth is ours to limit."""
 
     def __init__(self, file: str) -> None:
@@ -130,7 +132,7 @@ class _Builder:
 
     def _resolve(self, alias: Any) -> Any:
         if alias.anchor not in self._anchors:
-            message = f"the alias *{alias.anchor} has no anchor before it. {_SYNTAX_MENDS['alias']}"
+            message = f"the alias *{alias.anchor} has no anchor before it. {_SYNTAX_FIXES['alias']}"
             raise self._error(message, alias)
         value, size = self._anchors[alias.anchor]
         self._values += size

@@ -1,28 +1,65 @@
-"""A whole config, and its JSON Schema."""
+"""A whole config: its sections, where each key belongs, and its JSON Schema."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
 from typing import Annotated, Any
 
-from pydantic import Field, WithJsonSchema
+from pydantic import Field, SkipValidation, WithJsonSchema
 
 from simulator.cluster.hardware import Hardware, Rack
 from simulator.cluster.jobs import KNOWN_JOBS
-from simulator.config.scenario import CONFIG_VERSION
-from simulator.config.schema.model import ModelSection
-from simulator.config.schema.placement import PlacementSection
-from simulator.config.schema.section import Section, section_for
-from simulator.config.schema.transport import TransportSection
-from simulator.config.schema.workload import WorkloadSection
+from simulator.cluster.transport import GRPC, PRESETS, Transport
+from simulator.config.scenario import CONFIG_VERSION, Model, PlacementSettings
+from simulator.config.schema.entries import (
+    OptimizerEntry,
+    PartitionerEntry,
+    PipelineEntries,
+    StrategyEntry,
+)
+from simulator.config.schema.lookup import LookupEntry
+from simulator.config.schema.section import Declared, Section, section_for
+from simulator.config.workload import Workload
+from simulator.model.variable import VariableSpec
+from simulator.parsing.keys import keys_of
 
-HardwareEntry = section_for(Hardware, "HardwareEntry")
-RackEntry = section_for(Rack, "RackEntry", shorthand="uplink")
+_IN_A_VARIABLE: dict[str, Any] = {
+    "partitioner": PartitionerEntry,
+    "lookup": LookupEntry,
+    "optimizer": OptimizerEntry,
+}
+# Typed as Any, because a type checker cannot take a class made by a call for an annotation.
+HardwareEntry: Any = section_for(Hardware, "HardwareEntry")
+RackEntry: Any = section_for(Rack, "RackEntry", shorthand="uplink")
+TransportSection: Any = section_for(
+    Transport, "TransportSection", shorthand="name", only_changes=True
+)
+VariableEntry: Any = section_for(VariableSpec, "VariableEntry", **_IN_A_VARIABLE)
+OverrideEntry: Any = section_for(
+    VariableSpec, "OverrideEntry", only_changes=True, without=["name"], **_IN_A_VARIABLE
+)
+# Its entries are checked one by one, so that a bad one does not hide the others.
+ModelSection: Any = section_for(
+    Model,
+    "ModelSection",
+    shorthand="from",
+    variables=SkipValidation[list[VariableEntry]],
+    overrides=SkipValidation[dict[str, OverrideEntry]],
+)
+PlacementSection: Any = section_for(
+    PlacementSettings, "PlacementSection", strategy=StrategyEntry, partitioner=PartitionerEntry
+)
+WorkloadSection: Any = section_for(
+    Workload, "WorkloadSection", optimizer=OptimizerEntry, input=PipelineEntries
+)
 
 _TASKS = {
-    "description": "A count, a list of host:port, or {index: address}.",
+    "description": "A count, a list of host:port, {index: address}, or {count: N}.",
     "type": ["integer", "string", "array", "object"],
     "items": {"type": "string"},
-    "additionalProperties": {"type": "string"},
+    "additionalProperties": {"type": ["string", "integer"]},
 }
 _CLUSTER = {
     "type": ["object", "string"],
@@ -38,10 +75,10 @@ class Config(Section):
     cluster: Annotated[Any, WithJsonSchema(_CLUSTER)] = Field(
         description="jobs such as {ps: 2, worker: 4}, or the path of a TF_CONFIG or TFJob file."
     )
-    hardware: dict[str, HardwareEntry] = Field(  # type: ignore[valid-type]
+    hardware: dict[str, HardwareEntry] = Field(
         {}, description="`default`, then device patterns; the more specific wins, field by field."
     )
-    racks: dict[str, RackEntry] = Field(  # type: ignore[valid-type]
+    racks: dict[str, RackEntry] = Field(
         {}, description="By name. `rack` under `hardware` puts a task in one."
     )
     transport: TransportSection | None = Field(
@@ -51,7 +88,47 @@ class Config(Section):
         description="a bundled model such as resnet50, a file's path, or a list of `variables`."
     )
     placement: PlacementSection | None = None
-    workload: WorkloadSection | None = None  # type: ignore[valid-type]
+    workload: WorkloadSection | None = None
+
+
+def transport_of(section: Declared[Transport]) -> Transport:
+    """A preset with the figures given. An empty value is the preset's."""
+    keys = keys_of(Transport)
+    given = {keys[name].field: each for name, each in section.given().items() if each is not None}
+    return replace(PRESETS[given.get("name", GRPC.name)], **given)
+
+
+def placement_of(section: Declared[PlacementSettings]) -> PlacementSettings:
+    changes = section.changes()
+    if strategy := changes.get("strategy"):
+        changes |= {"strategy": strategy.name, "seed": strategy.seed}
+    return PlacementSettings(**changes)
+
+
+@cache
+def key_homes() -> Mapping[str, tuple[str, ...]]:
+    """Where each key may stand, as a message says it."""
+    places = {
+        "at the top level": Config.model_fields,
+        "under `cluster`": KNOWN_JOBS,
+        "under `hardware.default`": HardwareEntry.model_fields,
+        "under a rack in `racks`": RackEntry.model_fields,
+        "under `transport`": TransportSection.model_fields,
+        "under `model`": ModelSection.model_fields,
+        "in a variable": VariableEntry.model_fields,
+        "in a variable's `lookup`": LookupEntry.model_fields,
+        "under `placement`": PlacementSection.model_fields,
+        "under `placement.strategy`": StrategyEntry.model_fields,
+        "in a `partitioner`": PartitionerEntry.model_fields,
+        "under `workload`": WorkloadSection.model_fields,
+        "in an `optimizer`": OptimizerEntry.model_fields,
+    }
+    homes: dict[str, tuple[str, ...]] = {}
+    for place, keys in places.items():
+        for key in keys:
+            homes[key] = (*homes.get(key, ()), place)
+    del homes["name"]  # it stands in too many places for any to be a hint
+    return homes
 
 
 def json_schema() -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING, dataclass, replace
 from functools import cache
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
@@ -16,6 +16,19 @@ from simulator.parsing.located import LocatedDict, location_of
 KeyPath = tuple[str | int, ...]
 ValueT = TypeVar("ValueT")
 
+# What Keras, Kubernetes and the clouds call our keys, where that is no near spelling.
+_OUR_WORDS = {
+    "bandwidth": "network",
+    "cpu": "cores",
+    "cpus": "cores",
+    "gpu": "accelerators",
+    "gpus": "accelerators",
+    "ram": "memory",
+    "cost": "price",
+    "lr": "learning_rate",
+    "rho": "decay",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Mistake:
@@ -24,9 +37,11 @@ class Mistake:
     path: KeyPath
     message: str
     location: Location | None = None
+    unknown_key: str | None = None
+    """A key that this section does not take, and that may belong in another."""
 
     def under(self, path: KeyPath, location: Location | None) -> Mistake:
-        return Mistake((*path, *self.path), self.message, self.location or location)
+        return replace(self, path=(*path, *self.path), location=self.location or location)
 
 
 class SectionError(ValueError):
@@ -62,7 +77,7 @@ class Section(BaseModel):
         given, mistakes = _in_lower_case(raw)
         taken = cls.keys_taken(given)
         for key in [key for key in given if key not in taken]:
-            mistakes.append(Mistake((), _unknown_key(key, taken), location_of(given, key)))
+            mistakes.append(cls._not_taken(key, given))
             del given[key]
         for key in [key for key, value in given.items() if value is None]:
             if _fields(cls)[key].default is not None:
@@ -72,6 +87,15 @@ class Section(BaseModel):
                 about = _fields(cls)[key].description
                 mistakes.append(Mistake((), f"`{key}` is missing. Add it: {about}"))
         return given, mistakes
+
+    @classmethod
+    def _not_taken(cls, key: str, given: LocatedDict) -> Mistake:
+        taken, where = cls.keys_taken(given), location_of(given, key)
+        if key in _fields(cls):  # it is for an entry of another name
+            return Mistake((), _unknown_key(key, taken), where)
+        if (ours := _OUR_WORDS.get(key, "")) in taken:
+            return Mistake((), f"unknown key {quoted(key)}. Did you mean {ours!r}?", where)
+        return Mistake((), _unknown_key(key, taken), where, unknown_key=key)
 
     def given(self) -> dict[str, Any]:
         """The keys that were written, with their values."""
@@ -165,7 +189,7 @@ def section_for(
         if name in without:
             continue
         annotation: Any = Annotated[Any, key.kind] if key.kind else sections[name]
-        default = None if only_changes or key.default == () else key.default
+        default = None if only_changes or key.default in ((), {}) else key.default
         definitions[name] = (
             annotation | None if default is None else annotation,
             Field(... if default is MISSING else default, description=key.about),
@@ -178,7 +202,8 @@ def section_for(
 def _built(value: Any) -> Any:
     if isinstance(value, list):
         return tuple(map(_built, value))
-    return value.build() if hasattr(value, "build") else value
+    # A Declared section inside another may be only a change to an earlier one.
+    return value.build() if hasattr(value, "build") and not isinstance(value, Declared) else value
 
 
 def mistakes_in(error: ValidationError, given: Any) -> Iterator[Mistake]:
@@ -204,7 +229,7 @@ def _deepest_location(data: Any, path: KeyPath) -> Location | None:
 
 @cache
 def _fields(section: type[Section]) -> Mapping[str, Any]:
-    return {field.alias or name: field for name, field in section.model_fields.items()}
+    return section.model_fields
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The `workload` section."""
+"""Entries whose keys depend on their name: a strategy, partitioner, optimizer or input stage."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from simulator.config.schema.section import Named, Section, section_for
-from simulator.config.workload import EXPRESSION, Workload
+from simulator.config.scenario import AS_SAVED
+from simulator.config.schema.section import Named, Section
+from simulator.config.workload import EXPRESSION
 from simulator.kernels.optimizer_spec import (
     OPTIMIZERS,
     SETTINGS_BY_API,
@@ -17,14 +18,80 @@ from simulator.kernels.optimizer_spec import (
     default_api,
 )
 from simulator.kernels.pipeline_spec import Stage, check_pipeline
-from simulator.parsing.errors import InputError
-from simulator.parsing.keys import INTEGER, NOT_NEGATIVE, TRUTH, one_of, within
+from simulator.parsing.errors import InputError, did_you_mean, quoted
+from simulator.parsing.keys import (
+    INTEGER,
+    NOT_NEGATIVE,
+    POSITIVE_BYTES,
+    TRUTH,
+    Kind,
+    one_of,
+    parse_text,
+    plain_word,
+    within,
+)
+from simulator.parsing.limits import MAX_RANK, MAX_SHARDS
 from simulator.parsing.numbers import parse_integer, parse_number
+from strategies.partitioners import Auto, Fixed, MaxSize, MinSize, Partitioner, Whole
+from strategies.registry import BUILT_IN, strategy_names
 
 _Decay = Annotated[float, within(parse_number, 0, below=1)]
 _NotNegative = Annotated[float, NOT_NEGATIVE]
 _Truth = Annotated[bool, TRUTH]
 _Integer = Annotated[int, INTEGER]
+_PARTITIONERS: dict[str, Any] = {each.name: each for each in (Fixed, MinSize, MaxSize, Whole, Auto)}
+_ShardCount = Annotated[int, within(parse_integer, 1, MAX_SHARDS)]
+
+
+def parse_strategy_name(value: object) -> str:
+    """A built-in or installed strategy. Never a file, since a config does not run code."""
+    text = parse_text(value).strip()
+    if (word := plain_word(text)) in BUILT_IN or word == AS_SAVED:
+        return word
+    if text in (names := strategy_names()):
+        return text
+    if ".py" in text:
+        raise InputError(
+            f"{quoted(text)} is not a strategy's name, and a config never runs code. "
+            "Pass --strategy file.py:function on the command line."
+        )
+    raise InputError(f"{quoted(text)} is not a known strategy. {did_you_mean(word, names)}")
+
+
+class StrategyEntry(Named):
+    takes: ClassVar = {name: () for name in BUILT_IN if name not in ("random", "rendezvous")}
+
+    name: Annotated[
+        str,
+        Kind(parse_strategy_name, {"anyOf": [{"enum": list(BUILT_IN)}, {"type": "string"}]}),
+    ] = Field(description="a built-in strategy, or one that an installed package adds.")
+    seed: Annotated[int, INTEGER] = Field(0, description="For random and rendezvous.")
+
+
+class PartitionerEntry(Named):
+    takes: ClassVar = {name: kind.__match_args__ for name, kind in _PARTITIONERS.items()}
+    needs: ClassVar = {"fixed": ["num_shards"], "max_size": ["max_shard_bytes"]}
+
+    name: Annotated[str, one_of(_PARTITIONERS)] = Field(
+        description="fixed, min_size, max_size, none or auto."
+    )
+    num_shards: _ShardCount | None = Field(None, description="how many shards `fixed` makes.")
+    min_shard_bytes: Annotated[int, POSITIVE_BYTES] | None = Field(
+        None, description="The smallest shard that `min_size` aims for (default 256 KiB)."
+    )
+    max_shard_bytes: Annotated[int, POSITIVE_BYTES] | None = Field(
+        None, description="the largest shard that `max_size` aims for, such as 64 MiB."
+    )
+    max_shards: _ShardCount | None = Field(
+        None, description="The most shards (default 1 for `min_size`, as in TensorFlow)."
+    )
+    axis: Annotated[int, within(parse_integer, 0, MAX_RANK - 1)] | None = Field(
+        None, description="The axis to split (default 0)."
+    )
+
+    def build(self) -> Partitioner:
+        partitioner: Partitioner = _PARTITIONERS[self.name](**self.arguments())
+        return partitioner
 
 
 def _settings_of(name: str) -> dict[str, float]:
@@ -114,9 +181,4 @@ def _runnable(stages: list[StageEntry]) -> list[StageEntry]:
     return stages
 
 
-WorkloadSection = section_for(
-    Workload,
-    "WorkloadSection",
-    optimizer=OptimizerEntry,
-    input=Annotated[list[StageEntry], AfterValidator(_runnable)],
-)
+PipelineEntries = Annotated[list[StageEntry], AfterValidator(_runnable)]
