@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -125,11 +126,11 @@ def add_hardware(
 
 
 def _check_has_unit(size: object, model_bytes: float) -> None:
-    """A bare size is bytes, but one that is far too small was meant as GiB or MiB."""
+    """A bare size is bytes, but one far too small for the model was meant as GiB or MiB."""
     if size is None or not re.fullmatch(NUMBER, text := str(size).strip()):
         return
     size_bytes = parse_number(text)
-    if 0 < size_bytes < _MOST_BYTES_IN_DOUBT and size_bytes <= max(1024, model_bytes / 10):
+    if 0 < size_bytes < min(_MOST_BYTES_IN_DOUBT, model_bytes / 10):
         likely = "GiB" if size_bytes <= 1024 else "MiB"
         raise InputError(
             f"{text} of what? A bare number is bytes. Add the unit, such as {text} {likely}."
@@ -141,8 +142,8 @@ def _check_reserved(cluster: Cluster) -> None:
         memory, reserved = task.hardware.memory_bytes, task.hardware.reserved_bytes
         if memory and reserved and reserved >= memory:
             raise InputError(
-                f"{task.label} has {format_bytes(memory)} of `memory`, and {format_bytes(reserved)} "
-                "`reserved` leaves none for variables. Reserve less, or give it more."
+                f"{task.label} has {format_bytes(memory)} of `memory`, and reserving "
+                f"{format_bytes(reserved)} leaves none for variables. Lower `reserved`."
             )
 
 

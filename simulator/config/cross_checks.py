@@ -96,10 +96,9 @@ def check_workload(
 
 def _check_jobs(cluster: Cluster, workers: int, workload: Workload, rules: Rules) -> None:
     if not workers:
-        why = f" (under `rules: {rules.name}` the chief only coordinates)"
-        raise InputError(
-            f"no task trains{why if cluster.job('chief') else ''}. Add workers, such as `worker: 4`."
-        )
+        coordinates = f" (under `rules: {rules.name}` the chief only coordinates)"
+        why = coordinates if cluster.job("chief") else ""
+        raise InputError(f"no task trains{why}. Add workers, such as `worker: 4`.")
     if cluster.ps or workload.architecture == "all_reduce":
         return
     fix = "Add `ps: 1`, or write `architecture: all_reduce` under `workload`."

@@ -23,12 +23,12 @@ _PLAIN_TAGS = {None, "!"} | {
 }
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 _RETYPE = "A no-break space, as text copied from a page has, is no space to YAML: retype it."
+_BARE_IPV6 = r"""(?<!["'/])\[[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(%\w+)?\]:[0-9]"""
 # What the lines around an error show, which the parser's own message does not name.
 _LINE_FIXES = {
     _NO_BREAK_SPACE: _RETYPE,
     r"^ *\t": "A line is indented with a tab. Indent with spaces.",
-    r"(?<![\"'/])\[[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(%\w+)?\]:[0-9]": "Put an IPv6 address in quotes, like "
-    "'[2001:db8::9]:2222': YAML takes its bracket for a list.",
+    _BARE_IPV6: "YAML takes an IPv6 address's bracket for a list. Quote it: '[2001:db8::9]:2222'.",
     r"^ *```": "Remove the ``` lines around the text.",
     r"^\s*/[/*]": "Remove the comment, or start it with #.",
 }
