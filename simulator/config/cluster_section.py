@@ -49,6 +49,8 @@ def build_cluster(raw: object, location: Location | None, checker: Checker) -> C
         if len(jobs) < len(typed):
             return None
         cluster = replace(cluster, spec=ClusterSpec({**cluster.spec.as_dict(), **jobs}))
+        if "worker" in jobs:  # what the file leaves in doubt is how many workers there are
+            cluster = replace(cluster, file_warnings=())
         _check_job_names(cluster, typed)
         return cluster
     return None

@@ -16,9 +16,11 @@ class _Dumper(yaml.CSafeDumper):
 
     def represent_config_dict(self, data: dict[Any, Any]) -> yaml.Node:
         """A variable takes one line, so that plans can be compared with diff and searched."""
-        is_variable = "name" in data and "shape" in data
-        has_summary = is_variable and "summary" in data.get("lookup", ())  # tens of kilobytes
-        is_one_line = (is_variable and not has_summary) or None
+        is_one_line = None  # left to the dumper
+        if "packed" in data:  # a summary of ids, which takes tens of kilobytes
+            is_one_line = False
+        elif "name" in data and "shape" in data and "summary" not in data.get("lookup", ()):
+            is_one_line = True
         return self.represent_mapping("tag:yaml.org,2002:map", data, is_one_line)
 
 

@@ -33,7 +33,7 @@ from simulator.parsing.located import LocatedDict, line_of, location_of
 from simulator.parsing.yaml_loader import load_documents
 from simulator.rules import DEFAULT_RULES, RULES
 
-_SHORT_KEYS = {
+SHORT_KEYS = {
     "ps": "cluster.ps",
     "workers": "cluster.worker",
     "after": "model.after",
@@ -77,12 +77,12 @@ def load_file(path: Path, settings: Iterable[str] = ()) -> Scenario:
 
 
 def vary(scenario: Scenario, settings: Mapping[str, Any], short: Mapping[str, Any]) -> Scenario:
-    if unknown := [key for key in short if key not in _SHORT_KEYS]:
+    if unknown := [key for key in short if key not in SHORT_KEYS]:
         raise InputError(
-            Problem(f"vary() has no keyword {key!r}. {did_you_mean(key, _SHORT_KEYS)}")
+            Problem(f"vary() has no keyword {key!r}. {did_you_mean(key, SHORT_KEYS)}")
             for key in unknown
         )
-    changes = {**settings, **{_SHORT_KEYS[key]: value for key, value in short.items()}}
+    changes = {**settings, **{SHORT_KEYS[key]: value for key, value in short.items()}}
     config = without_job_values(scenario.to_dict(), short)
     for key, value in changes.items():
         config = apply_setting(config, key, value, Location("vary()"))
@@ -95,7 +95,7 @@ def vary(scenario: Scenario, settings: Mapping[str, Any], short: Mapping[str, An
     if not (varied.cluster.assumptions or varied.cluster.file_warnings):
         # The dict has a cluster file's jobs, but not what was found in reading them.
         old = scenario.cluster
-        is_resized = any(key_path(key)[0].lower() == "cluster" for key in changes)
+        is_resized = "cluster.worker" in changes
         warnings = () if is_resized else old.file_warnings
         cluster = replace(varied.cluster, assumptions=old.assumptions, file_warnings=warnings)
         varied = replace(varied, cluster=cluster)

@@ -22,13 +22,18 @@ def parse_setting(setting: str) -> tuple[str, object, Location]:
     match = _SETTING.fullmatch(setting)
     if match is None:
         raise InputError("is not KEY=VALUE. Write it like --set workload.steps=5.", where)
+    return match[1], typed_value(match[2], where), where
+
+
+def typed_value(text: str, where: Location) -> object:
+    """YAML typed outside a config, as on the command line or in a cell."""
     try:
-        values, problems = load_documents(match[2].encode(errors="replace").decode(), where.file)
+        values, problems = load_documents(text.encode(errors="replace").decode(), where.file)
     except InputError as error:
         values, problems = [], list(error.problems)
     if problems:
         raise InputError(Problem(problem.message, where) for problem in problems)
-    return match[1], _without_lines(values[0]) if values else None, where
+    return _without_lines(values[0]) if values else None
 
 
 def apply_setting(config: object, dotted_key: str, value: object, where: Location) -> Any:

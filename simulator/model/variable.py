@@ -89,7 +89,9 @@ class VariableSpec:
     @property
     def pulls(self) -> int:
         """`reads`, or its default."""
-        return int(self.lookup is None) if self.reads is None else self.reads
+        if self.reads is not None:
+            return self.reads
+        return int(self.lookup is None or self.lookup.gather == "worker")
 
     @property
     def pushes(self) -> int:

@@ -52,6 +52,8 @@ class Rules(ABC):
     training_jobs: ClassVar[tuple[str, ...]]
     modes: ClassVar[tuple[Literal["sync", "async"], ...]]
     """Those that it offers with a ps. The first is the default."""
+    has_coordinator: ClassVar[bool]
+    """Whether a coordinator hands each step to a worker, as a function to call."""
     workers_hold_variables: ClassVar[bool]
     """Whether others can reach a variable on a worker, so that a job can do without a ps."""
     builds_graph: ClassVar[bool]

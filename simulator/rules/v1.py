@@ -24,6 +24,7 @@ class DeviceSetterRules(Rules):
     title = "replica_device_setter"
     training_jobs = ("worker", "chief", "master")
     modes = ("sync", "async")
+    has_coordinator = False
     workers_hold_variables = True
     builds_graph = True
     splits_any_axis = True

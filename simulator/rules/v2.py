@@ -26,6 +26,7 @@ class ParameterServerStrategyRules(Rules):
     title = "ParameterServerStrategy"
     training_jobs = ("worker", "master")  # the chief only coordinates
     modes = ("async",)
+    has_coordinator = True
     workers_hold_variables = False
     builds_graph = False
     splits_any_axis = False
