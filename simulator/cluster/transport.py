@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from simulator.parsing.keys import (
     BYTE_RATE,
@@ -122,6 +122,16 @@ class Transport:
         """One core's time, at each end, to request tensors and copy their bytes."""
         return tensors * self.request_s + size_bytes / self.copy_bytes_per_s
 
+    def slower_cpu(self, factor: float) -> Transport:
+        """With every figure that is a core's time taking `factor` times as long."""
+        times = "request_s", "step_s", "dispatch_s", "function_s", "collective_s"
+        rates = [
+            f"{what}_bytes_per_s"
+            for what in ("copy", "update", "allocation", "connection", "reduce")
+        ]
+        changes = {name: getattr(self, name) * factor for name in times}
+        return replace(self, **changes, **{name: getattr(self, name) / factor for name in rates})
+
     def payload_bytes_per_s(self, link_bytes_per_s: float) -> float:
         return link_bytes_per_s * self.efficiency
 
@@ -145,7 +155,14 @@ GRPC = Transport(
     request_s=1e-4,
     copy_bytes_per_s=1e9,
     update_bytes_per_s=5e9,
+    step_s=1e-3,
+    dispatch_s=4e-3,
+    function_s=1.5e-3,
+    collective_s=15e-3,
     allocation_bytes_per_s=1e9,
+    connection_bytes_per_s=1e9,
+    reduce_bytes_per_s=0.2e9,
+    ring_efficiency=0.8,
     unfairness=0.5,
     burst_bytes=128 << 10,
     duplex_ratio=1.0,
