@@ -91,8 +91,7 @@ class Output:
 
         config, scenario = self._loaded
         arguments = _repeatable(sys.argv[1:], config)
-        is_taken = any("config.yaml" in argument for argument in arguments)
-        name = "reproduced.yaml" if is_taken else "config.yaml"
+        name = "reproduced.yaml" if Path("config.yaml").exists() else "config.yaml"
         command = shlex.join(["placesim", arguments[0], name, *arguments[1:]])
         change = (
             what_to_change(placement_of(answer)) if isinstance(answer, Placement | Result) else ""

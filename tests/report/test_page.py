@@ -170,7 +170,7 @@ def test_a_filter_for_a_task_finds_that_task_alone(show):
 
 def test_a_long_table_counts_every_match_and_draws_few(show):
     browser = show(placed([var(f"v{index}", index + 1) for index in range(3000)]))
-    assert filter_by(browser, "v1") == "1,111 of 3,000 match; the first 100 are shown"
+    assert filter_by(browser, "v1") == "1,111 of 3,000 match; the first 50 are shown"
     browser.find_element(By.ID, "more").click()
     assert len(column(browser)) == 1111
     box = browser.find_element(By.XPATH, "//*[@id='variables']/..")

@@ -1,7 +1,7 @@
 "use strict";
 // A row is a list of [text, sort key] cells. Names reach the page only through textContent.
 const NAME = 0, ROLE = 1, SHAPE = 2, DTYPE = 3, DEVICE = 6;
-const ROWS_AT_A_TIME = 100;
+const ROWS_AT_A_TIME = 50;
 const rows = JSON.parse(document.getElementById("variable-rows").textContent).map((cells) => {
   const [, job, task] = cells[DEVICE][0].toLowerCase().match(/job:([^/]+).*task:(\d+)/) ?? [];
   const text = [NAME, ROLE, SHAPE, DTYPE, DEVICE].map((column) => cells[column][0]).join(" ");
@@ -15,6 +15,7 @@ const filter = document.getElementById("filter");
 const more = document.getElementById("more");
 const headings = [...table.tHead.rows[0].cells];
 const collator = new Intl.Collator(undefined, { numeric: true });
+const numbers = new Intl.NumberFormat();
 let matching = rows;
 
 // A row must pass a test for each word. "ps 2" and "task:2" name one task, and not also 20 to 29.
@@ -43,7 +44,7 @@ function showUpTo(count) {
     const line = body.appendChild(document.createElement("tr"));
     for (const [text] of cells) line.insertCell().textContent = text;
   }
-  const [shown, found, all] = [body.rows, matching, rows].map((each) => each.length.toLocaleString());
+  const [shown, found, all] = [body.rows, matching, rows].map((each) => numbers.format(each.length));
   more.hidden = shown === found;
   document.getElementById("count").textContent =
     (filter.value.trim() ? `${found} of ${all} match` : `${all} in all`) +

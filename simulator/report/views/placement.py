@@ -130,12 +130,12 @@ def uses_ps(placement: Placement) -> bool:
 
 
 def minor_tasks(tasks: Sequence[Task], rank: Callable[[Task], Any]) -> set[str]:
-    """The devices that a terminal leaves out: of many ps, and of many others, the later ones."""
+    """The devices that a terminal leaves out. Of many, it keeps the first few and the last."""
     minor = set()
     for is_ps, most in ((True, _MOST_PS), (False, _MOST_OTHER_TASKS)):
         group = [task for task in tasks if (task.job == "ps") == is_ps]
         if len(group) > most + 1:
-            minor |= {task.device for task in sorted(group, key=rank)[most:]}
+            minor |= {task.device for task in sorted(group, key=rank)[most - 1 : -1]}
     return minor
 
 
