@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from simulator.config.scenario import Scenario
 from simulator.parsing.units import format_bytes, format_count
+from simulator.parsing.units import format_speed as format_speed  # MOVED
 from simulator.placement.placement import Placement
 from simulator.report.view import Worded
 from simulator.rules import DEFAULT_RULES
@@ -82,10 +83,6 @@ def settings_summary(placement: Placement) -> str:
     return ", ".join(
         filter(None, [*parts, mode, workload.schedule, " and ".join(optimizers), wire])
     )
-
-
-def format_speed(per_s: float) -> str:
-    return f"{per_s:,.0f}" if per_s >= 100 else f"{per_s:.3g}"
 
 
 def rounded(value: float, error: float) -> float:

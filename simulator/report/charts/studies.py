@@ -7,11 +7,10 @@ from typing import Any
 
 import altair as alt
 
-from simulator.parsing.units import format_seconds
+from simulator.parsing.units import format_money, format_seconds, format_speed
 from simulator.report.charts import style
-from simulator.report.text import format_speed, printable
+from simulator.report.text import printable
 from simulator.studies.comparison import Comparison
-from simulator.studies.costs import format_money
 from simulator.studies.sizing import Sizing
 from simulator.studies.study import unit_of
 from simulator.studies.trial import Trial

@@ -9,9 +9,14 @@ from simulator.advice.diagnosis import diagnosis, uplinks
 from simulator.engines.actors.measurement import Measurement
 from simulator.engines.flow.prediction import Prediction
 from simulator.engines.result import Result
-from simulator.parsing.units import format_bytes, format_count, format_seconds
-from simulator.report.text import (
+from simulator.parsing.units import (
+    format_bytes,
+    format_count,
+    format_money,
+    format_seconds,
     format_speed,
+)
+from simulator.report.text import (
     rounded,
     scenario_summary,
     settings_summary,
@@ -31,7 +36,7 @@ from simulator.report.views.placement import (
     task_table,
     uses_ps,
 )
-from simulator.studies.costs import cost_per_hour, format_money
+from simulator.studies.costs import cost_per_hour
 
 _MOST_RACKS = 4
 _PUSHES = {"ps": "push", "all_reduce": "all-reduce", "hybrid": "push and all-reduce"}
