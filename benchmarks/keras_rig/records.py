@@ -11,6 +11,8 @@ from benchmarks.rig.links import Json
 from simulator import Scenario
 
 RUNS = Path(__file__).with_name("runs")
+UNUSUAL = Path(__file__).with_name("unusual")
+"""Runs of unusual_programs.py on a busy machine: only their bytes and placements count."""
 CAPTURED = Path(__file__).with_name("captured")
 UNSHAPED_MBIT = 100_000
 """What the rig sets where a job has no limit, since the shaper still counts bytes."""
