@@ -15,7 +15,7 @@ from simulator.placement.choice import Choice
 from simulator.placement.placement import Placement
 from simulator.placement.routing import routing_warnings
 from simulator.placement.shards import GRPC_LIMIT_BYTES
-from simulator.readers.hints import embedding_hints, lost_order_warning
+from simulator.readers.hints import embedding_hints, lost_order_warning, optimizer_hints
 from simulator.step.usage import Usages, is_replicated
 from simulator.studies.trial import oversized_messages
 from strategies.partitioners import MinSize
@@ -179,6 +179,7 @@ def _of_the_inputs(placement: Placement) -> Iterator[Finding]:
     yield from scenario.cluster.warnings
     yield from scenario.model.warnings
     yield from embedding_hints(scenario.model.variables)
+    yield from optimizer_hints(scenario.model.variables, scenario.optimizer_of)
     if not scenario.model.in_creation_order and placement.strategy in ("round_robin", "greedy"):
         yield lost_order_warning()
 

@@ -15,6 +15,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -230,6 +231,8 @@ class _StrategyPlacer(_Placer):
                 f"The plan splits {planned.name!r} on axis {planned.axis}, but this strategy "
                 "splits only axis 0. Export again with `--set placement.rules=v2`."
             )
+        if partitioner and (rnn := sys.modules.get("tf_keras.src.layers.rnn.gru_lstm_utils")):
+            vars(rnn)["read_variable_value"] = _value  # else LSTM and GRU fail on a split kernel
         with patch.object(extended, "_variable_partitioner", partitioner):
             return self.make(planned, create, **kwargs)
 
@@ -280,6 +283,12 @@ def _is_renamed(planned: str, name: str) -> bool:
 def _likeness(name: str, planned: Planned) -> tuple[bool, int]:
     shared = set(_stems(name)) & set(_stems(planned.name))
     return _is_renamed(planned.name, name), len(shared) if planned.by_shape else 0
+
+
+def _value(weight: Any) -> Any:
+    if isinstance(weight, tf.Variable):
+        return weight.read_value()
+    return weight if weight is None else tf.convert_to_tensor(weight)
 
 
 def _is_colocating() -> bool:

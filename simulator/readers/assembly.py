@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from simulator.finding import Finding
+from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import is_float
 from simulator.parsing.errors import InputError, Location
@@ -21,8 +22,9 @@ from simulator.readers.inventory import (
     repeated,
     warning_about,
 )
+from simulator.readers.optimizers import suggested_optimizers
 from simulator.readers.slots import MOVING_AVERAGE
-from strategies.partitioners import Fixed, shard_start
+from strategies.partitioners import Fixed, Whole, shard_start
 
 _GROUP_PREFIX = "loc:@"
 _CLUSTER_DEVICE = re.compile(r"(?!.*/job:localhost\b).*/(?:job|task):")
@@ -30,7 +32,7 @@ _CLUSTER_DEVICE = re.compile(r"(?!.*/job:localhost\b).*/(?:job|task):")
 
 def assemble(contents: Contents, file: Location) -> Inventory:
     check_limit(len(contents.tensors), MAX_VARIABLES, "variables", file)
-    tensors = tuple(map(_with_trainability, contents.tensors))
+    tensors = _with_optimizers(map(_with_trainability, contents.tensors), contents)
     own = [each for each in tensors if not each.is_optimizer_state]
     if not own:
         found = "optimizer state but no" if tensors else "no"
@@ -39,6 +41,8 @@ def assemble(contents: Contents, file: Location) -> Inventory:
     assumed = (
         *contents.assumed,
         *_state_assumed([each for each in tensors if each.is_optimizer_state]),
+        *_optimizers_assumed(pieces),
+        *([Finding("keras_3_stays_whole")] if contents.is_keras_3 else []),
         *_trainability_assumed(contents.tensors),
         *finding_about(
             "uneven_shards",
@@ -46,6 +50,8 @@ def assemble(contents: Contents, file: Location) -> Inventory:
         ),
     )
     variables = _variables(pieces, file)
+    if contents.is_keras_3:
+        variables = tuple(replace(each, partitioner=Whole()) for each in variables)
     repeats = repeated(each.name for each in variables)
     warnings = (*contents.warnings, *warning_about("repeated_name", repeats))
     return Inventory(
@@ -57,6 +63,26 @@ def _with_trainability(tensor: StoredTensor) -> StoredTensor:
     if tensor.trainable is not None:
         return tensor
     return replace(tensor, trainable=is_trainable(tensor))
+
+
+def _with_optimizers(
+    tensors: Iterable[StoredTensor], contents: Contents
+) -> tuple[StoredTensor, ...]:
+    by_slots = suggested_optimizers(contents)
+    return tuple(
+        replace(each, saved_optimizer=optimizer)
+        if each.trainable and (optimizer := contents.optimizer or by_slots.get(each.name))
+        else each
+        for each in tensors
+    )
+
+
+def _optimizers_assumed(pieces_by_variable: Sequence[Sequence[StoredTensor]]) -> list[Finding]:
+    names: dict[OptimizerSpec, list[str]] = defaultdict(list)
+    for first, *_ in pieces_by_variable:
+        if first.saved_optimizer:
+            names[first.saved_optimizer].append(first.of or first.name)
+    return [Finding("suggested_optimizers", {"names": dict(names)})] if names else []
 
 
 def _trainability_assumed(tensors: Sequence[StoredTensor]) -> list[Finding]:
@@ -122,6 +148,9 @@ def _variable(pieces: Sequence[StoredTensor], earlier: set[str], file: Location)
         dtype=first.dtype,
         trainable=bool(first.trainable),
         lookup=first.lookup,
+        optimizer=first.optimizer,
+        saved_optimizer=first.saved_optimizer,
+        has_real_name=first.has_real_name,
         partitioner=Fixed(len(pieces), _axis(pieces)) if is_split else None,
         saved_devices=devices if any(devices) else (),
         colocate_with=tuple(name for name in shared if name in earlier),

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from simulator.finding import Finding
+from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import is_float
 
@@ -13,6 +16,7 @@ _FEWEST_ROWS = 1000
 _FEWEST_BYTES = 1 << 20
 _FEWEST_ROWS_WITHOUT_A_NAME = 100_000
 _LEAST_ROWS_PER_COLUMN = 2
+_KERAS_TABLE = re.compile(r"/_?embeddings(?::0)?$")
 # T5 and BART call their word table `shared`.
 _TABLE = re.compile(r"embed|(?<![a-z])(?:embs?|wte|tables?|lookup)(?![a-z])|(?:^|/)shared/weight$")
 _NOT_A_TABLE = re.compile(
@@ -25,9 +29,10 @@ def lost_order_warning() -> Finding:
     return Finding("creation_order_lost")
 
 
-def embedding_hints(variables: Iterable[VariableSpec]) -> list[Finding]:
+def embedding_hints(variables: Sequence[VariableSpec]) -> list[Finding]:
     """For variables that look like embedding tables but have no `lookup`, the largest first."""
-    tables = [each for each in variables if each.lookup is None and _looks_like_a_table(each)]
+    names = {each.name for each in variables}
+    tables = [each for each in variables if not each.lookup and _looks_like_a_table(each, names)]
     tables.sort(key=lambda table: -table.bytes)
     return [
         Finding(
@@ -39,8 +44,30 @@ def embedding_hints(variables: Iterable[VariableSpec]) -> list[Finding]:
     ]
 
 
-def _looks_like_a_table(variable: VariableSpec) -> bool:
-    if len(variable.shape) != 2 or not is_float(variable.dtype) or variable.bytes < _FEWEST_BYTES:
+def optimizer_hints(
+    variables: Iterable[VariableSpec], optimizer_of: Callable[[VariableSpec], OptimizerSpec]
+) -> list[Finding]:
+    """For variables that are planned with more or fewer slots than their file suggests."""
+    names: dict[OptimizerSpec, list[str]] = defaultdict(list)
+    for each in variables:
+        if each.saved_optimizer and each.trainable and each.optimizer is None:
+            as_saved = optimizer_of(replace(each, optimizer=each.saved_optimizer))
+            if len(as_saved.slot_names) != len(optimizer_of(each).slot_names):
+                names[each.saved_optimizer].append(each.name)
+    return [
+        Finding("optimizer_differs", {"names": tuple(found), "optimizer": spec}, variable=found[0])
+        for spec, found in names.items()
+    ]
+
+
+def _looks_like_a_table(variable: VariableSpec, names: set[str]) -> bool:
+    if len(variable.shape) != 2 or not is_float(variable.dtype):
+        return False
+    # In a subclassed Keras model, an Embedding shows only as a layer with one unnamed matrix.
+    is_lone_matrix = variable.name.endswith("/0") and f"{variable.name[:-1]}1" not in names
+    if _KERAS_TABLE.search(variable.name) or (is_lone_matrix and not variable.has_real_name):
+        return True
+    if variable.bytes < _FEWEST_BYTES:
         return False
     rows, dim = variable.shape
     if rows < max(_FEWEST_ROWS, dim * _LEAST_ROWS_PER_COLUMN):

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from simulator.cluster.hardware import HardwareRules
 from simulator.cluster.jobs import Jobs
 from simulator.finding import Finding
+from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.model.lookup import Lookup
 from simulator.model.row import Role, Row
 from simulator.model.variable import VariableSpec
@@ -48,6 +49,12 @@ class StoredTensor:
     device: str | None = None
     groups: tuple[str, ...] = ()
     lookup: Lookup | None = None
+    optimizer: OptimizerSpec | None = None
+    """As a sheet states it."""
+    saved_optimizer: OptimizerSpec | None = None
+    """As the file's slots or settings suggest it."""
+    has_real_name: bool = True
+    """Whether the program calls it by this name."""
     location: Location | None = field(default=None, compare=False)
 
     @property
@@ -66,7 +73,9 @@ class StoredTensor:
         row = Row(
             self.name, self.role, self.of, self.shape, offset, self.dtype, self.device, groups
         )
-        return row.to_dict() | {"trainable": self.trainable}
+        optimizer = self.optimizer or self.saved_optimizer
+        suggestion = {"optimizer": optimizer.to_dict()} if optimizer else {}
+        return row.to_dict() | {"trainable": self.trainable, **suggestion}
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,9 @@ class Contents:
     in_creation_order: bool
     assumed: Sequence[Finding] = ()
     warnings: Sequence[Finding] = ()
+    is_keras_3: bool = False
+    optimizer: OptimizerSpec | None = None
+    """One for every trainable variable, such as a Keras model was compiled with."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import io
 import json
 import struct
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
@@ -19,7 +19,9 @@ from simulator.readers.inventory import Contents, StoredTensor, is_trainable
 from simulator.readers.keras_layers import Layer, dataset_tensor, is_chain, is_learned, layers_of
 from simulator.readers.keras_positional import read_groups, read_positional
 from simulator.readers.libraries import import_library
+from simulator.readers.optimizers import compiled_optimizer
 from simulator.readers.safetensors_files import read_weight_map, shard_files
+from simulator.readers.shards import mark_shards
 from simulator.readers.slots import as_slot, as_unowned_state, keras_slot_owner, owners_by_order
 
 _WEIGHTS, _CONFIG = "model.weights.h5", "config.json"
@@ -35,7 +37,7 @@ def read_keras(path: Path) -> Contents:
         with h5py.File(stream) as file:
             if _is_legacy(file):
                 return _read_legacy(file)
-            return read_positional(read_groups([file]), _config_beside(path))
+            return _read_weights([file], _config_beside(path))
 
 
 def read_shards(index: Path) -> Contents:
@@ -44,7 +46,14 @@ def read_shards(index: Path) -> Contents:
     listed = read_weight_map(index).values()
     names = [name for each in listed for name in (each if isinstance(each, list) else [each])]
     files = (h5py.File(each) for each in shard_files(index, names))
-    return read_positional(read_groups(files), _config_beside(index))
+    return _read_weights(files, _config_beside(index))
+
+
+def _read_weights(files: Iterable[Any], config: Any) -> Contents:
+    groups = read_groups(files)
+    # tf_keras writes this layout too, but without the layers' names.
+    is_keras_3 = any(each.name for each in groups.values()) or '"batch_shape"' in json.dumps(config)
+    return read_positional(groups, config, is_keras_3)
 
 
 def _config_beside(weights: Path) -> Any:
@@ -65,7 +74,7 @@ def _read_archive(stream: IO[bytes], h5py: Any) -> Contents:
         with h5py.File(
             _StoredMember(stream, member) if is_stored else archive.open(member)
         ) as file:
-            return read_positional(read_groups([file]), config)
+            return _read_weights([file], config)
 
 
 class _StoredMember(io.RawIOBase):
@@ -105,7 +114,11 @@ def _read_legacy(file: Any) -> Contents:
     # A nested model lists its trainable weights before the others, whichever was made first.
     models = [each for each in layers if each.is_model]
     in_order = len(models) == 1 and is_chain(models[0])
-    return Contents("Keras HDF5", [*own, *_optimizer_state(state, own)], in_order)
+    tensors, _ = mark_shards([*own, *_optimizer_state(state, own)], {})
+    is_keras_3 = str(root.attrs.get("keras_version")).startswith("3")
+    training = json.loads(file.attrs.get("training_config", "null"))
+    optimizer = compiled_optimizer(training, is_keras_3)
+    return Contents("Keras HDF5", tensors, in_order, (), (), is_keras_3, optimizer)
 
 
 def _names(group: Any, attribute: str) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise, product
 from typing import Any
 
 from simulator.parsing.shapes import Shape
@@ -26,6 +26,8 @@ _WEIGHTS = {
     r"(?:\w+_)?cell|lstm|gru|simple_rnn|bidirectional": ("kernel", "recurrent_kernel", "bias"),
     r"multi_head_attention|group(?:ed)?_query_attention|time_distributed": ("kernel", "bias"),
 }
+WEIGHT_NAMES = frozenset(name for names in _WEIGHTS.values() for name in names)
+_GATES = (4, 3, 1)  # of an LSTM, a GRU and a SimpleRNN
 _SWITCHES = {"gamma": "scale", "beta": "center"}
 
 
@@ -127,8 +129,43 @@ def weight_names(
         return names[-len(shapes) :]
     if len(shapes) == len(names) or (len(shapes) + 1 == len(names) and names[-1] == "bias"):
         return names[: len(shapes)]
+    if list(shapes) == [(settings.get("input_dim"), settings.get("output_dim"))]:
+        return ("embeddings",)  # of a subclass
     if len(shapes) == 2 and len(shapes[0]) > 1 and shapes[1] == shapes[0][-1:]:
         return "kernel", "bias"
     if len(shapes) == 4 and len(set(shapes)) == 1 and len(shapes[0]) == 1:
         return usual_weights("batch_normalization")
+    return None
+
+
+def shard_counts(kind: str, settings: Mapping[str, Any], shapes: Sequence[Shape]) -> list[int]:
+    """tf_keras files the shards of a layer's weights in one list. How many does each weight have?
+
+    >>> shard_counts("lstm_cell", {}, [(3, 8), (2, 8), (1, 8), (1, 8), (8,)])
+    [2, 2, 1]
+    >>> shard_counts("cell", {}, [(5, 12), (2, 12), (2, 12), (2, 12)])
+    [1, 2, 1]
+    """
+    names = [each for each in usual_weights(kind) if settings.get(_SWITCHES.get(each, ""), True)]
+    whole = [1] * len(shapes)
+    if not names or not all(shapes):
+        return whole
+    if kind.endswith("normalization"):  # its weights have one shape, and so are split alike
+        is_split = settings and not len(shapes) % len(names)
+        return [len(shapes) // len(names)] * len(names) if is_split else whole
+    counts = [len(list(run)) for _, run in groupby(shapes, key=lambda shape: shape[1:])]
+    if "recurrent_kernel" in names:
+        return (_recurrent_shard_counts(shapes) if len(shapes) > len(names) else None) or whole
+    return counts if len(counts) <= len(names) else whole
+
+
+def _recurrent_shard_counts(shapes: Sequence[Shape]) -> list[int] | None:
+    """Both kernels have a column for each gate of each unit, and the second a row for each unit."""
+    rows = [shape[0] for shape in shapes if len(shape) == 2]
+    # A GRU's bias is a matrix of two rows.
+    biases = len(shapes) - len(rows) or {2: 1, 1: 2}.get(rows[-1], 0)
+    kernels = rows[: len(shapes) - biases]
+    for gates, first in product(_GATES, range(1, len(kernels))):
+        if gates * sum(kernels[first:]) == shapes[0][1]:
+            return [count for count in (first, len(kernels) - first, biases) if count]
     return None

@@ -1,4 +1,4 @@
-"""The HDF5 layout of Keras 3: a group for each layer, with its weights as `vars/0`, `vars/1`..."""
+"""The layout of `.keras`: a group for each layer, with its weights as `vars/0`, `vars/1`..."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 from simulator.parsing.errors import InputError
@@ -23,9 +24,12 @@ from simulator.readers.keras_layers import (
     is_chain,
     is_learned,
     layers_of,
+    shard_counts,
     usual_weights,
     weight_names,
 )
+from simulator.readers.optimizers import compiled_optimizer
+from simulator.readers.shards import mark_shards
 from simulator.readers.slots import owners_by_order
 
 _BOOKKEEPING = re.compile(r"(?:^|/)(?:_?metrics|_compile_metrics|_?loss_tracker)(?:/|$)")
@@ -66,7 +70,7 @@ def read_groups(files: Iterable[Any]) -> dict[str, Group]:
     return groups
 
 
-def read_positional(groups: Mapping[str, Group], config: Any) -> Contents:
+def read_positional(groups: Mapping[str, Group], config: Any, is_keras_3: bool) -> Contents:
     layers = {each.path: each for each in layers_of(config)}
     filled = [path for path, group in groups.items() if group.by_position]
     optimizers = {path for path in filled if _is_optimizer(path, groups[path].tensors)}
@@ -76,13 +80,17 @@ def read_positional(groups: Mapping[str, Group], config: Any) -> Contents:
         set(filled) - optimizers - set(metrics),
         key=lambda path: (positions.get(_nearest(path, layers), 0), _build_order(path)),
     )
-    own = _with_distinct_names([pair for path in paths for pair in _weights(path, groups, layers)])
+    own = _with_distinct_names(
+        [pair for path in paths for pair in _weights(path, groups, layers, is_keras_3)]
+    )
     trained = list(filter(is_trainable, own))
     state = [
         e for path in sorted(optimizers) for e in owners_by_order(groups[path].tensors, trained)
     ]
     assumed = finding_about("metrics_left_out", metrics)
-    return Contents("Keras", [*own, *state], _is_order_known(paths, layers), assumed)
+    tensors, _ = mark_shards([*own, *state], {})
+    in_order, optimizer = _is_order_known(paths, layers), compiled_optimizer(config, is_keras_3)
+    return Contents("Keras", tensors, in_order, assumed, (), is_keras_3, optimizer)
 
 
 def _is_optimizer(path: str, tensors: Sequence[StoredTensor]) -> bool:
@@ -118,24 +126,30 @@ def _is_order_known(paths: Sequence[str], layers: Mapping[str, Layer]) -> bool:
 
 
 def _weights(
-    path: str, groups: Mapping[str, Group], layers: Mapping[str, Layer]
+    path: str, groups: Mapping[str, Group], layers: Mapping[str, Layer], is_keras_3: bool
 ) -> list[tuple[str, StoredTensor]]:
     """A group's tensors, each after the name that Keras would give it."""
     tensors = groups[path].tensors
     owner = layers.get(_nearest(path, layers))
     settings = layers[path].settings if path in layers else {}
     kind = layers[path].kind if path in layers else _likely_kind(path, groups[path])
-    leaves = weight_names(kind, settings, [each.shape for each in tensors])
-    scope = _scope(path, groups, layers)
+    shapes = [each.shape for each in tensors]
+    counts = [1] * len(shapes) if is_keras_3 else shard_counts(kind, settings, shapes)
+    starts = list(accumulate(counts, initial=0))
+    leaves = weight_names(kind, settings, [shapes[start] for start in starts[:-1]])
+    scope = _scope(path, groups, layers, is_keras_3)
+    is_named = bool(leaves) and (path in layers or groups[path].name is not None)
     named = []
-    for position, tensor in enumerate(tensors):
-        leaf = leaves[position] if leaves else tensor.name.rpartition("/")[2]
+    for position, (start, stop) in enumerate(pairwise(starts)):
+        leaf = leaves[position] if leaves else tensors[start].name.rpartition("/")[2]
         trainable = is_learned(kind, leaf)
         if owner is not None and not owner.trainable:
             trainable = False
         elif trainable and (owner is None or owner.parent is None):
             trainable = None  # nothing says whether this layer was frozen
-        named.append(("/".join([*scope, leaf]), replace(tensor, trainable=trainable)))
+        for index, tensor in enumerate(tensors[start:stop]):
+            name = "/".join([*scope, leaf, *[f"part_{index}"] * (stop - start > 1)])
+            named.append((name, replace(tensor, trainable=trainable, has_real_name=is_named)))
     return named
 
 
@@ -147,13 +161,20 @@ def _likely_kind(path: str, group: Group) -> str:
     return place if usual_weights(place) else name
 
 
-def _scope(path: str, groups: Mapping[str, Group], layers: Mapping[str, Layer]) -> list[str]:
-    """A functional model's layers were built before it was, so its name is not in theirs."""
+def _scope(
+    path: str, groups: Mapping[str, Group], layers: Mapping[str, Layer], is_keras_3: bool
+) -> list[str]:
+    """A functional model's layers were built before it was, so its name is not in theirs.
+
+    tf_keras builds a Sequential as a functional model, and Keras 3 does not.
+    """
     names: list[str] = []
     for each in _ancestors(path):
         layer, group = layers.get(each), groups.get(each)
         is_functional = f"{each}/layers/input_layer".removeprefix("/") in groups
-        if is_functional and each != path and (layer is None or layer.kind != "sequential"):
+        if layer is not None and layer.kind == "sequential":
+            is_functional = not is_keras_3
+        if is_functional and each != path:
             names.clear()
         elif layer or group:
             name = (layer and layer.name) or (group and group.name) or each.rpartition("/")[2]
@@ -165,6 +186,8 @@ def _with_distinct_names(named: Sequence[tuple[str, StoredTensor]]) -> list[Stor
     """Where two weights would get one name, both keep their place in the file as a prefix."""
     clashes = set(repeated(name for name, _ in named))
     return [
-        replace(tensor, name=f"{tensor.name}/{name}" if name in clashes else name)
+        replace(tensor, name=f"{tensor.name}/{name}", has_real_name=False)
+        if name in clashes
+        else replace(tensor, name=name)
         for name, tensor in named
     ]

@@ -16,8 +16,8 @@ from simulator.parsing.errors import InputError, quoted
 MAX_PROTO_BYTES = 2 << 30  # the limit of protocol buffers themselves
 _EXTRAS = {"h5py": "keras"}
 _STDERR = 2
-# Types that are stored as one of ours is: quantized integers, and variants of 8-bit floats.
-_STORED_ALIKE = re.compile(r"(?<=\.)q(?=u?int\d+$)|^q(?=u?int\d+$)|(?<=fn)uz$|(?<=e5m2)fnuz$")
+# Quantized integers are stored as plain ones are.
+_QUANTIZED = re.compile(r"(?<=\.)q(?=u?int\d+$)|^q(?=u?int\d+$)")
 
 
 def import_library(module: str) -> Any:
@@ -49,11 +49,11 @@ def silenced() -> Iterator[None]:
 
 def stored_dtype(dtype: object, tensor: str) -> str:
     """
-    >>> [stored_dtype(each, "w") for each in ("BF16", "torch.qint8", "float8_e4m3fnuz")]
-    ['bfloat16', 'int8', 'float8_e4m3fn']
+    >>> [stored_dtype(each, "w") for each in ("BF16", "torch.qint8", "F8_E8M0")]
+    ['bfloat16', 'int8', 'float8_e8m0fnu']
     """
     try:
-        return parse_dtype(_STORED_ALIKE.sub("", str(dtype)))
+        return parse_dtype(_QUANTIZED.sub("", str(dtype)))
     except InputError:
         raise InputError(
             f"{quoted(tensor)} has the type {quoted(str(dtype))}, which placesim cannot size. "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import importlib
 import re
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from simulator.finding import Finding
 from simulator.parsing.errors import InputError, Location, Problem
-from simulator.parsing.files import unreadable
+from simulator.parsing.files import note_input, unreadable
 from simulator.readers.assembly import assemble
 from simulator.readers.inventory import NOT_READ, WHAT_IS_READ, Contents, Inventory, some
 
@@ -36,6 +37,9 @@ _LATEST = Format("a checkpoint state file", r"^checkpoint", "tf_checkpoint:read_
 _CHECKPOINT = Format("a TensorFlow checkpoint", r"\.index", "tf_checkpoint:read_checkpoint")
 _SHARD_INDEX = Format("an index of shards", r"\.index\.json", "safetensors_files:read_shard_index")
 _KERAS_SHARDS = Format("an index of Keras weights", r"\.weights\.json", "keras_files:read_shards")
+_LISTING = Format(
+    "a checkpoint's listing", r"(^[^.]*|\.(txt|log|out|lst))", "tf_listing:read_listing"
+)
 _FORMATS = (
     _TABLE,
     _SAVED_MODEL,
@@ -49,6 +53,12 @@ _FORMATS = (
     Format("an ONNX model", r"\.onnx", "onnx_files:read_onnx"),
     Format("a PyTorch file", r"\.(pt|pth|pth\.tar|bin|ckpt)", "torch_files:read_torch"),
 )
+_LISTED_TENSOR = re.compile(
+    rb"\((?:DT_[A-Z\d_]+|[a-z]+\d\d)\) +\[|^tensor_name: "
+    rb"""|^\s*(?:\[?\(|\{)u?['"][^'"\n]+(?:',|",|':)\s*\[[\dL, ]*\]|^[^\s,;|=]+ +\[[\d, ]*\]\r?$""",
+    re.MULTILINE,
+)
+_BYTES_SEARCHED = 64 << 10
 _DATA_SUFFIX = re.compile(r"\.data-\d+-of-\d+$")
 _NUMBERED_SHARD = re.compile(r"-\d+-of-(?!0*1\.)\d+\.(?:safetensors|bin)$")
 _SHARD_NAME = re.compile(r"-\d+-of-\d+\.\w+$|_\d{5}\.weights\.h5$")
@@ -80,7 +90,7 @@ def _locate_model(path: Path) -> tuple[Format, Path]:
     if path.is_dir():
         return _in_folder(path)
     path.stat()
-    if found := _by_name(path):
+    if found := _by_content(path) or _by_name(path):
         return found, path
     if path.suffix.lower() in _WORKBOOK_SUFFIXES:
         raise InputError("is a workbook. Save the sheet as CSV UTF-8.", Location(str(path)))
@@ -89,7 +99,9 @@ def _locate_model(path: Path) -> tuple[Format, Path]:
 
 def may_be_model(path: Path) -> bool:
     """Whether the path is one that `read_model` has an answer for, or a specific refusal."""
-    is_known = _by_name(path) is not None or path.suffix.lower() in _WORKBOOK_SUFFIXES
+    is_known = (
+        bool(_by_content(path) or _by_name(path)) or path.suffix.lower() in _WORKBOOK_SUFFIXES
+    )
     return is_known or path.is_dir() or _checkpoint_index(path).is_file()
 
 
@@ -101,6 +113,15 @@ def _checkpoint_index(path: Path) -> Path:
 def _by_name(path: Path) -> Format | None:
     name = path.name.lower()
     return next((each for each in _FORMATS if re.search(f"(?:{each.file_name})$", name)), None)
+
+
+def _by_content(path: Path) -> Format | None:
+    """A listing is saved under any name that text has."""
+    if not path.is_file() or not re.search(f"{_LISTING.file_name}$", path.name.lower()):
+        return None
+    with path.open("rb") as file:
+        start = file.read(_BYTES_SEARCHED).removeprefix(codecs.BOM_UTF8)
+    return _LISTING if _LISTED_TENSOR.search(start) else None
 
 
 def _in_folder(folder: Path) -> tuple[Format, Path]:
@@ -119,7 +140,8 @@ def _in_folder(folder: Path) -> tuple[Format, Path]:
         and not (file.suffix == ".meta" and file.with_suffix(".index").exists())
     ]
     if len(models) == 1:
-        return models[0]
+        [(found, file)] = models
+        return _by_content(file) or found, file
     if models:
         message = f"holds several models: {some([file.name for _, file in models])}. Name one."
     elif inner := [each.name for each in entries if each.is_dir()]:
@@ -130,6 +152,7 @@ def _in_folder(folder: Path) -> tuple[Format, Path]:
 
 
 def _check_has_content(file: Path) -> None:
+    note_input(file)
     if not file.is_file():
         return  # a pipe can be read only once
     with file.open("rb") as stream:

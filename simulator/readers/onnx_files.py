@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from simulator.parsing.errors import InputError, quoted
+from simulator.parsing.files import note_input
 from simulator.parsing.limits import check_limit
 from simulator.parsing.shapes import parse_shape
 from simulator.readers.inventory import Contents, StoredTensor, finding_about
@@ -72,6 +73,8 @@ def _check_external_data(stored: Any, folder: Path) -> None:
     """The data need not be there at all, but a piece of it shows a copy that went wrong."""
     entries = {each.key: each.value for each in stored.external_data}
     file = folder / entries.get("location", "")
+    if entries:
+        note_input(file)
     end = int(entries.get("offset", 0)) + int(entries.get("length", 0))
     if end and file.is_file() and file.stat().st_size < end:
         raise InputError(

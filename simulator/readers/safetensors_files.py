@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from simulator.parsing.errors import InputError, Location, quoted
-from simulator.parsing.files import read_text
+from simulator.parsing.files import note_input, read_text
 from simulator.parsing.limits import check_limit
 from simulator.readers.inventory import Contents, StoredTensor, some
 from simulator.readers.libraries import import_library, stored_dtype
@@ -79,6 +79,7 @@ def read_weight_map(path: Path) -> dict[str, str]:
 def shard_files(index: Path, names: Iterable[str]) -> list[Path]:
     files = [index.parent / name for name in sorted(set(names))]
     for file in files:
+        note_input(file)
         if not file.is_file():
             message = f"lists {quoted(file.name)}, which is not beside it. Copy that shard too."
             raise InputError(message, Location(str(index)))

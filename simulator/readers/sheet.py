@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from simulator.parsing.errors import InputError, Location, quoted
 from simulator.parsing.limits import MAX_VARIABLES, check_limit
-from simulator.parsing.numbers import parse_count
+from simulator.parsing.numbers import parse_count, parse_number
 
 NEEDED = "A table needs the columns `name` and `shape`, or `name`, `rows` and `dim`."
 # Each field's headings, the most telling first, as `_squeezed` leaves them.
@@ -29,6 +29,12 @@ _HEADINGS = {
     "dtype": "dtype datatype type precision",
     "trainable": "trainable istrainable requiresgrad",
     "lookups": "lookups lookup lookupsperstep lookupsstep idsperstep idsstep lookupids",
+    "per_example": "lookupsperexample lookupsexample idsperexample idsexample lookupspersample "
+    "lookupssample idspersample idssample avgidsperexample avglookupsperexample perexample "
+    "poolingfactor avgpoolingfactor multihotsize hotness",
+    "skew": "zipf skew zipfexponent zipfskew zipfalpha skewzipf",
+    "hashed": "hashed ishashed",
+    "optimizer": "optimizer optimiser opt",
 }
 _RANKED_HEADINGS = {field: headings.split() for field, headings in _HEADINGS.items()}
 _DELIMITERS = ",;\t|"
@@ -216,3 +222,21 @@ def parse_cell_count(cell: str, mark: str | None) -> int:
     if _DECIMAL_COMMA.fullmatch(cell) or (mark == "." and _POINT_GROUPED.fullmatch(cell)):
         return parse_count(cell.replace(".", "").replace(",", "."))
     return parse_count(cell)
+
+
+def parse_cell_number(cell: str, mark: str | None) -> float:
+    """A mean, which is not negative and need not be whole.
+
+    >>> [parse_cell_number(cell, ",") for cell in ("2,5", "2.500", "1,200")]
+    [2.5, 2.5, 1200.0]
+    """
+    if mark is None and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", cell):
+        raise InputError(
+            f"{quoted(cell)} is ambiguous: the mark may group thousands or start decimals. "
+            "Write it with no grouping, and with fewer than three decimals."
+        )
+    is_grouped = (_POINT_GROUPED if mark == "." else _COMMA_GROUPED).fullmatch(cell)
+    number = parse_number((cell.replace(mark or ",", "") if is_grouped else cell).replace(",", "."))
+    if number < 0:
+        raise InputError(f"{quoted(cell)} is negative. Give how many ids an example has.")
+    return number

@@ -23,6 +23,7 @@ _KERAS_OPTIMIZER = re.compile(
 )
 _TORCH_SLOT = re.compile(r"(.+)\.(?:(?:max_)?exp_avg(?:_sq)?|momentum_buffer|square_avg)")
 _V1_POWER = re.compile(r"beta[12]_power(?:_\d+)?")
+_PART = re.compile(r"/part_\d+(?=/|$)")
 _OUTPUT_SUFFIX = ":0"
 
 
@@ -37,6 +38,10 @@ def mark_by_name(tensors: Sequence[StoredTensor]) -> list[StoredTensor]:
     by_name = {each.name.removesuffix(_OUTPUT_SUFFIX): each for each in tensors}
     own_names = _own_optimizer_names(by_name)
     return [each if each.trainable else _marked(each, by_name, own_names) for each in tensors]
+
+
+def without_part(name: str) -> str:
+    return _PART.sub("", name)
 
 
 def as_slot(tensor: StoredTensor, of: str | None) -> StoredTensor:
@@ -86,10 +91,12 @@ def _marked(
     scope, _, leaf = name.rpartition("/")
     if not tensor.shape and _V1_POWER.fullmatch(leaf):
         return as_optimizer_state(tensor)
-    if _V1_SLOT.fullmatch(leaf) and (owner := _owner(scope, by_name, "/")):
-        return as_slot(tensor, owner.name)
-    if leaf in own_names and scope in by_name:
-        return as_slot(tensor, by_name[scope].name)
+    # A checkpoint has a split variable whole, though its slots may each be named for a shard.
+    for each in (scope, without_part(scope)):
+        if _V1_SLOT.fullmatch(leaf) and (owner := _owner(each, by_name, "/")):
+            return as_slot(tensor, owner.name)
+        if each in by_name and (leaf in own_names or each != scope):
+            return as_slot(tensor, by_name[each].name)
     if (match := _TORCH_SLOT.fullmatch(name)) and (owner := _owner(match[1], by_name, ".")):
         return as_slot(tensor, owner.name)
     if match := _KERAS_OPTIMIZER.fullmatch(name):
@@ -102,7 +109,8 @@ def _marked(
 
 def keras_slot_owner(name: str, by_name: Mapping[str, StoredTensor]) -> StoredTensor | None:
     """The variable of a slot named VARIABLE/SLOT or SLOT/VARIABLE."""
-    return by_name.get(name.rpartition("/")[0]) or by_name.get(name.partition("/")[2])
+    owners = name.rpartition("/")[0], name.partition("/")[2]
+    return next(filter(None, map(by_name.get, [*owners, *map(without_part, owners)])), None)
 
 
 def _owner(scope: str, by_name: Mapping[str, StoredTensor], separator: str) -> StoredTensor | None:

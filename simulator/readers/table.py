@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -17,11 +17,13 @@ from simulator.parsing.limits import MAX_IDS, check_limit
 from simulator.parsing.numbers import parse_truth
 from simulator.parsing.shapes import Shape, format_shape, parse_shape
 from simulator.readers.inventory import NOT_READ, Contents, StoredTensor, finding_about
+from simulator.readers.optimizers import optimizer_named
 from simulator.readers.sheet import (
     NEEDED,
     Sheet,
     SheetRow,
     parse_cell_count,
+    parse_cell_number,
     read_sheet,
     thousands_mark,
 )
@@ -32,7 +34,8 @@ _TOTAL = re.compile(r"(?:grand\s*|sub\W?)?(?:totals?|sum)(?P<more>[\s:(].*)?", r
 _COMMENT_OR_RULE = re.compile(r"#(?:\s|$)|[-=:]{3,}$")
 # Alone in its row, this is a heading or a remark, while `user_id` is a variable without its size.
 _PROSE = re.compile(r"^$|^#|\s|^[A-Z][A-Za-z]+:?$")
-_NO_LOOKUPS = ("", "-", "n/a", "na", "none", "null", "nan")
+_NOTHING = ("", "-", "n/a", "na", "none", "null", "nan")
+_MOST_SKEW = 10
 _MOST_PROBLEMS = 1000
 
 _parse_shape = lru_cache(maxsize=4096)(parse_shape)  # a long model repeats a few shapes
@@ -59,7 +62,7 @@ def read_table(path: Path) -> Contents:
         *finding_about("unused_columns", sheet.unused_headings),
         *_cell_assumed(sheet, [fields for _, fields in entries]),
     ]
-    return Contents("table", tensors, in_creation_order=True, assumed=assumed)
+    return Contents("table", tensors, True, assumed, _unread_cell_warnings(entries))
 
 
 def _check_is_whole(sheet: Sheet, text: str, file: str) -> None:
@@ -146,8 +149,16 @@ def _tensor(
     trainable = parse_truth(fields["trainable"]) if "trainable" in fields else None
     if trainable is None and not is_float(dtype):
         trainable = False
-    lookup = _lookup(fields.get("lookups", ""), shape, mark)
-    return StoredTensor(fields["name"], shape, dtype, trainable, lookup=lookup, location=location)
+    lookup, optimizer = _lookup(fields, shape, mark), optimizer_named(fields.get("optimizer", ""))
+    return StoredTensor(
+        fields["name"],
+        shape,
+        dtype,
+        trainable,
+        lookup=lookup,
+        optimizer=optimizer,
+        location=location,
+    )
 
 
 def _shape(fields: Mapping[str, str], has_shape_cell: bool, mark: str | None) -> Shape:
@@ -164,12 +175,59 @@ def _shape(fields: Mapping[str, str], has_shape_cell: bool, mark: str | None) ->
     raise InputError(f"has no {missing}. Fill it in, or remove the row.")
 
 
-def _lookup(cell: str, shape: Shape, mark: str | None) -> Lookup | None:
-    ids = 0 if cell.lower() in _NO_LOOKUPS else parse_cell_count(cell, mark)
-    check_limit(ids, MAX_IDS, "lookups")
-    if ids and not (shape and shape[0]):
+def _stated(fields: Mapping[str, str], field: str) -> str:
+    """The cell, or nothing if it only says that there is nothing."""
+    cell = fields.get(field, "")
+    return "" if cell.lower() in _NOTHING else cell
+
+
+def _lookup(fields: Mapping[str, str], shape: Shape, mark: str | None) -> Lookup | None:
+    ids = parse_cell_count(_stated(fields, "lookups") or "0", mark)
+    per_example = 0 if ids else parse_cell_number(_stated(fields, "per_example") or "0", mark)
+    check_limit(max(ids, round(per_example)), MAX_IDS, "lookups")
+    if not (ids or per_example):
+        return None
+    if not (shape and shape[0]):
         raise InputError("has lookups but no rows. Give it a shape, or leave `lookups` blank.")
-    return Lookup(ids) if ids else None
+    zipf, hashed = _skew(fields) or 0.0, _is_hashed(fields) or False
+    return Lookup(ids, zipf, ids_per_example=per_example or None, hashed=hashed)
+
+
+def _skew(fields: Mapping[str, str]) -> float | None:
+    """None if the cell is not an exponent. A comma in one can only start decimals."""
+    cell = _stated(fields, "skew").lower().replace("uniform", "").replace(",", ".") or "0"
+    return float(cell) if re.fullmatch(r"\d*\.?\d+", cell) and float(cell) <= _MOST_SKEW else None
+
+
+def _is_hashed(fields: Mapping[str, str]) -> bool | None:
+    try:
+        return parse_truth(_stated(fields, "hashed") or "false")
+    except InputError:
+        return None
+
+
+def _unread_cell_warnings(entries: Sequence[tuple[SheetRow, Mapping[str, str]]]) -> list[Finding]:
+    """These columns often hold remarks such as `high`, which should not cost the whole sheet."""
+    readers: dict[str, Callable[[Mapping[str, str]], object]] = {
+        "skew": _skew,
+        "hashed": _is_hashed,
+        "optimizer": lambda fields: optimizer_named(fields["optimizer"]),
+    }
+    warnings = []
+    for column, read in readers.items():
+        unread = [
+            (row, each) for row, each in entries if _stated(each, column) and read(each) is None
+        ]
+        if unread:
+            row, fields = unread[0]
+            values = {
+                "column": column,
+                "cell": fields[column],
+                "line": row.line,
+                "rows": len(unread),
+            }
+            warnings.append(Finding("unread_cells", values, variable=fields["name"]))
+    return warnings
 
 
 def _skipped_assumed(skipped: Sequence[tuple[str, SheetRow]]) -> list[Finding]:
@@ -181,7 +239,19 @@ def _cell_assumed(sheet: Sheet, entries: Sequence[Mapping[str, str]]) -> list[Fi
     untyped = [each["name"] for each in entries if "dtype" not in each]
     sizeless = [each["name"] for each in entries if not each.keys() & {"shape", "rows", "dtype"}]
     rounded = [each["name"] for each in entries if "E+" in each.get("rows", "")]
-    no_lookups = [each["name"] for each in entries if each.get("lookups") == "0"]
+    no_lookups = [
+        each["name"] for each in entries if "0" in map(each.get, ("lookups", "per_example"))
+    ]
+    both = [
+        each["name"]
+        for each in entries
+        if _stated(each, "lookups") and _stated(each, "per_example")
+    ]
+    idless = [
+        each["name"]
+        for each in entries
+        if _skew(each) and not any(_stated(each, key) for key in ("lookups", "per_example"))
+    ]
     return [
         *(
             finding_about("blank_dtype", untyped)
@@ -191,4 +261,6 @@ def _cell_assumed(sheet: Sheet, entries: Sequence[Mapping[str, str]]) -> list[Fi
         *finding_about("blank_shape", sizeless),
         *finding_about("rounded_rows", rounded),
         *finding_about("zero_lookups", no_lookups),
+        *finding_about("lookups_given_twice", both),
+        *finding_about("skew_without_lookups", idless),
     ]

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from simulator.finding import Finding
 from simulator.parsing.errors import InputError, quoted
-from simulator.parsing.files import read_text
+from simulator.parsing.files import note_input, read_text
 from simulator.readers.inventory import Contents, StoredTensor, finding_about, natural_order
 from simulator.readers.libraries import import_library, silenced, stored_dtype
 from simulator.readers.slots import mark_by_name
 from simulator.readers.tf_graph import OPAQUE_DTYPES
-from simulator.readers.tf_objects import classify_objects
+from simulator.readers.tf_objects import object_contents
 
 _OBJECT_GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _ATTRIBUTE_MARK = "/.ATTRIBUTES/"
 _VALUE_SUFFIX = f"{_ATTRIBUTE_MARK}VARIABLE_VALUE"
+_MOST_BYTES_TRIED = 64 << 10
 _HASH_TABLE = re.compile(r"-(?:keys|values)$")
 
 
@@ -41,59 +42,78 @@ def read_latest_checkpoint(state_file: Path) -> Contents:
 
 def read_checkpoint(index: Path) -> Contents:
     with silenced():
-        reader, entries, has_data = _open(index)
-        is_object_based = any(_ATTRIBUTE_MARK in key for key in entries)
+        reader, entries = _open(index)
+        has_data = _has_data_files(index)
+        if has_data:
+            _check_data_is_whole(reader, entries)
         names = _variable_names(reader) if has_data and reader.has_tensor(_OBJECT_GRAPH) else {}
-    if is_object_based:
-        tensors, assumed = _object_based(entries, names)
-    else:
-        tensors, assumed = mark_by_name(list(entries.values())), []
-    assumed += hash_table_assumed(tensors)
-    if not has_data:
-        assumed.append(Finding("index_only"))
+    contents = checkpoint_contents(entries, names)
+    assumed = [*contents.assumed] if has_data else [*contents.assumed, Finding("index_only")]
     if (graph := index.with_suffix(".meta")).is_file():
+        note_input(graph)
         assumed.append(Finding("meta_graph_not_read", {"name": graph.name}))
-    kind = f"TensorFlow {2 if is_object_based else 1} checkpoint"
-    return Contents(kind, tensors, in_creation_order=False, assumed=assumed)
+    return replace(contents, assumed=assumed)
+
+
+def checkpoint_contents(entries: Mapping[str, StoredTensor], names: Mapping[str, str]) -> Contents:
+    """From the entries by key, and the program's names for any of those keys."""
+    if any(_ATTRIBUTE_MARK in key for key in entries):
+        contents = _object_based(entries, names)
+    else:
+        tensors = mark_by_name(list(entries.values()))
+        contents = Contents("TensorFlow 1 checkpoint", tensors, in_creation_order=False)
+    return replace(contents, assumed=[*contents.assumed, *hash_table_assumed(contents.tensors)])
+
+
+def is_weight_entry(key: str, dtype: str) -> bool:
+    return dtype.lower().removeprefix("dt_") not in OPAQUE_DTYPES and key != _OBJECT_GRAPH
 
 
 def read_hash_tables(index: Path) -> list[StoredTensor]:
     """The keys and values of mutable tables, which hold weights but are not variables."""
-    _, entries, _ = _open(index)
-    return _hash_tables(entries)
+    return _hash_tables(_open(index)[1])
 
 
-def hash_table_assumed(tensors: list[StoredTensor]) -> list[Finding]:
+def hash_table_assumed(tensors: Sequence[StoredTensor]) -> list[Finding]:
     tables = [each.name for each in tensors if _HASH_TABLE.search(each.name)]
     return finding_about("hash_tables_as_saved", tables)
 
 
-def _open(index: Path) -> tuple[Any, dict[str, StoredTensor], bool]:
-    """TensorFlow's reader, the index's entries, and whether every data file is there."""
-    prefix = index.with_suffix("")
-    reader = import_library("tensorflow").compat.v1.train.NewCheckpointReader(str(prefix))
+def _open(index: Path) -> tuple[Any, dict[str, StoredTensor]]:
+    """TensorFlow's reader, and the index's entries."""
+    for file in [index, *_data_files(index)]:
+        note_input(file)
+    prefix = str(index.with_suffix(""))
+    reader = import_library("tensorflow").compat.v1.train.NewCheckpointReader(prefix)
     shapes, dtypes = reader.get_variable_to_shape_map(), reader.get_variable_to_dtype_map()
-    entries = {
+    return reader, {
         key: StoredTensor(key, tuple(shapes[key]), stored_dtype(dtypes[key].name, key))
         for key in sorted(shapes, key=natural_order)
-        if dtypes[key].name not in OPAQUE_DTYPES and key != _OBJECT_GRAPH
+        if is_weight_entry(key, dtypes[key].name)
     }
-    return reader, entries, _has_whole_data(prefix, entries)
 
 
-def _has_whole_data(prefix: Path, entries: Mapping[str, StoredTensor]) -> bool:
-    pattern = f"{glob.escape(prefix.name)}.data-*-of-{'[0-9]' * 5}"
-    files = sorted(prefix.parent.glob(pattern))
-    if not files or len(files) < int(files[0].name.rpartition("-")[2]):
-        return False
-    needed_bytes = sum(each.bytes for each in entries.values() if each.dtype != "string")
-    found_bytes = sum(each.stat().st_size for each in files)
-    if found_bytes < needed_bytes:
-        raise InputError(
-            f"its data is cut short: {found_bytes:,} bytes of {needed_bytes:,}. "
-            "Copy it again, or give the .index file alone in a folder."
-        )
-    return True
+def _data_files(index: Path) -> list[Path]:
+    return sorted(index.parent.glob(f"{glob.escape(index.stem)}.data-*-of-{'[0-9]' * 5}"))
+
+
+def _has_data_files(index: Path) -> bool:
+    files = _data_files(index)
+    return bool(files) and len(files) >= int(files[0].name.rpartition("-")[2])
+
+
+def _check_data_is_whole(reader: Any, entries: Mapping[str, StoredTensor]) -> None:
+    """Only TensorFlow knows how much of a tensor is stored, so it is asked for some small ones."""
+    small = [key for key, tensor in entries.items() if tensor.bytes <= _MOST_BYTES_TRIED]
+    for key in [*small[-1:], *filter(reader.has_tensor, [_OBJECT_GRAPH])]:
+        try:
+            reader.get_tensor(key)
+        except Exception as error:  # its reader raises several types, for a lone slice too
+            if re.search(r"(?:less|fewer) bytes|reached end of file", str(error), re.IGNORECASE):
+                raise InputError(
+                    "its data is cut short. "
+                    "Copy it again, or give the .index file alone in a folder."
+                ) from None
 
 
 def _variable_names(reader: Any) -> dict[str, str]:
@@ -103,15 +123,13 @@ def _variable_names(reader: Any) -> dict[str, str]:
     return {each.checkpoint_key: each.full_name for node in graph.nodes for each in node.attributes}
 
 
-def _object_based(
-    entries: Mapping[str, StoredTensor], names: Mapping[str, str]
-) -> tuple[list[StoredTensor], list[Finding]]:
+def _object_based(entries: Mapping[str, StoredTensor], names: Mapping[str, str]) -> Contents:
     variables = {
-        key.removesuffix(_VALUE_SUFFIX): replace(tensor, name=names.get(key, ""))
-        for key, tensor in entries.items()
-        if key.endswith(_VALUE_SUFFIX)
+        key.removesuffix(_VALUE_SUFFIX): replace(entries[key], name=names.get(key, ""))
+        for key in {**names, **entries}  # the names come in the order of the objects
+        if key in entries and key.endswith(_VALUE_SUFFIX)
     }
-    tensors, assumed = classify_objects(variables)
+    contents = object_contents("TensorFlow 2 checkpoint", variables)
     others = [
         tensor
         for key, tensor in entries.items()
@@ -119,8 +137,12 @@ def _object_based(
     ]
     # Strings are configs and iterators' positions. Numbers are some custom object's weights.
     weights = [each for each in others if each.dtype != "string"]
-    assumed += finding_about("not_weights", [e.name for e in others if e.dtype == "string"])
-    return [*tensors, *_hash_tables(entries), *weights], assumed
+    strings = [each.name for each in others if each.dtype == "string"]
+    return replace(
+        contents,
+        tensors=[*contents.tensors, *_hash_tables(entries), *weights],
+        assumed=[*contents.assumed, *finding_about("not_weights", strings)],
+    )
 
 
 def _hash_tables(entries: Mapping[str, StoredTensor]) -> list[StoredTensor]:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from simulator.finding import Finding
 from simulator.parsing.errors import InputError
@@ -17,6 +15,7 @@ from simulator.parsing.limits import check_limit
 from simulator.parsing.shapes import Shape
 from simulator.readers.inventory import Contents, StoredTensor, finding_about, warning_about
 from simulator.readers.libraries import MAX_PROTO_BYTES, import_library, silenced, stored_dtype
+from simulator.readers.shards import PART, Slice, mark_shards
 from simulator.readers.slots import MOVING_AVERAGE, as_slot, mark_by_name
 
 _VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
@@ -26,7 +25,6 @@ _UPDATE_OP = re.compile(r"(?:Resource)?(?:Sparse)?Apply\w+")
 _SPARSE_UPDATE_OPS = ("ScatterSub", "ResourceScatterAdd", "ResourceScatterSub")
 _HASH_TABLE_OP = re.compile(r"Mutable\w*HashTable|KvVarHandleOp|TFRA>\w*HashTable")
 _META_GRAPH_TEXT = re.compile(rb"^(?:meta_info_def|graph_def)\b", re.MULTILINE)
-_PART = re.compile(r"(?P<whole>.+)/part_(?P<index>[0-9]+)")
 OPAQUE_DTYPES = ("variant", "resource")
 _MAX_TEXT_PROTO_BYTES = 512 << 20
 
@@ -88,7 +86,7 @@ def graph_contents(graph: Any, collections: Mapping[str, Any]) -> Contents:
         trained = _collection(collections, "trainable_variables")
         tensors = [replace(each, trainable=each.name in trained) for each in tensors]
     tensors, training_assumed = _mark_training(mark_by_name(tensors), nodes)
-    tensors, shard_assumed = _mark_shards(tensors, _saver_slices(nodes) | _declared_slices(shared))
+    tensors, shard_assumed = mark_shards(tensors, _saver_slices(nodes) | _declared_slices(shared))
     tables = [each.name for each in graph.node if _HASH_TABLE_OP.match(each.op)]
     assumed = [
         *finding_about("local_variables_left_out", left_out),
@@ -109,9 +107,9 @@ def _collection(collections: Mapping[str, Any], key: str) -> dict[str, Any]:
     return {_node_name(each.variable_name): each for each in definitions}
 
 
-def _declared_slices(definitions: Mapping[str, Any]) -> dict[str, _Slice]:
+def _declared_slices(definitions: Mapping[str, Any]) -> dict[str, Slice]:
     return {
-        name: _Slice(each.save_slice_info_def.full_name, tuple(each.save_slice_info_def.var_offset))
+        name: Slice(each.save_slice_info_def.full_name, tuple(each.save_slice_info_def.var_offset))
         for name, each in definitions.items()
         if each.save_slice_info_def.full_name
     }
@@ -164,12 +162,7 @@ def _mark_training(
     ], finding_about("never_updated", frozen)
 
 
-class _Slice(NamedTuple):
-    whole: str
-    offset: Shape
-
-
-def _saver_slices(nodes: _GraphNodes) -> dict[str, _Slice]:
+def _saver_slices(nodes: _GraphNodes) -> dict[str, Slice]:
     """A Saver's ops describe each shard like `13 4 5,4:0,4`: the whole shape, then its extents."""
     slices = {}
     for save in (node for node in nodes if node.op == "SaveV2"):
@@ -178,61 +171,9 @@ def _saver_slices(nodes: _GraphNodes) -> dict[str, _Slice]:
             if spec and (name := nodes.variable_behind(source)):
                 extents = spec.rpartition(" ")[2].split(":")
                 offset = tuple(0 if each == "-" else int(each.split(",")[0]) for each in extents)
-                part = _PART.fullmatch(name)
-                slices[name] = _Slice(part["whole"] if part else key, offset)
+                part = PART.fullmatch(name)
+                slices[name] = Slice(part["whole"] if part else key, offset)
     return slices
-
-
-def _mark_shards(
-    tensors: Sequence[StoredTensor], known: Mapping[str, _Slice]
-) -> tuple[list[StoredTensor], list[Finding]]:
-    """Shards by what the graph declares, or else by their `/part_N` names."""
-    slices, guessed = dict(known), []
-    for whole, parts in _parts_by_name(tensors, known).items():
-        axes = _axes_that_differ(parts)
-        if axes is not None and len(axes) <= 1:
-            slices |= _laid_along(whole, parts, axes[0] if axes else 0)
-            guessed += [whole] if not axes and len(parts) > 1 and len(parts[0].shape) > 1 else []
-    marked = [_with_slice(each, slices) for each in tensors]
-    return marked, finding_about("shard_axis_unknown", guessed)
-
-
-def _with_slice(tensor: StoredTensor, slices: Mapping[str, _Slice]) -> StoredTensor:
-    if tensor.role == "slot" and tensor.of and tensor.of in slices:
-        return replace(tensor, offset=slices[tensor.of].offset)
-    if tensor.role == "variable" and (found := slices.get(tensor.name)):
-        return replace(tensor, role="shard", of=found.whole, offset=found.offset)
-    return tensor
-
-
-def _parts_by_name(
-    tensors: Sequence[StoredTensor], known: Mapping[str, _Slice]
-) -> dict[str, list[StoredTensor]]:
-    parts: dict[str, dict[int, StoredTensor]] = defaultdict(dict)
-    for tensor in tensors:
-        if tensor.name not in known and (match := _PART.fullmatch(tensor.name)):
-            parts[match["whole"]][int(match["index"])] = tensor
-    return {
-        whole: [found[index] for index in range(len(found))]
-        for whole, found in parts.items()
-        if max(found) + 1 == len(found)
-    }
-
-
-def _axes_that_differ(parts: Sequence[StoredTensor]) -> list[int] | None:
-    """None if the parts could not be pieces of one tensor."""
-    if not parts[0].shape or len({(len(each.shape), each.dtype) for each in parts}) > 1:
-        return None
-    sizes_by_axis = zip(*(each.shape for each in parts), strict=True)
-    return [axis for axis, sizes in enumerate(sizes_by_axis) if len(set(sizes)) > 1]
-
-
-def _laid_along(whole: str, parts: Sequence[StoredTensor], axis: int) -> dict[str, _Slice]:
-    starts = accumulate((each.shape[axis] for each in parts), initial=0)
-    return {
-        part.name: _Slice(whole, tuple(start * (each == axis) for each in range(len(part.shape))))
-        for part, start in zip(parts, starts, strict=False)
-    }
 
 
 def parse_proto(path: Path, message_type: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ from typing import Any
 from simulator.parsing.errors import InputError
 from simulator.readers.inventory import Contents, StoredTensor, warning_about
 from simulator.readers.libraries import import_library, silenced
+from simulator.readers.optimizers import suggested_optimizers
+from simulator.readers.shards import PART
 from simulator.readers.tf_checkpoint import hash_table_assumed, read_hash_tables
 from simulator.readers.tf_graph import dtype_of, graph_contents, parse_proto, shape_of
-from simulator.readers.tf_objects import SLOT_MARK, classify_objects
+from simulator.readers.tf_objects import SHARDED, SLOT_MARK, object_contents
 
 
 def read_saved_model(path: Path) -> Contents:
@@ -26,7 +29,7 @@ def read_saved_model(path: Path) -> Contents:
     # TensorFlow 1 can save several graphs, of which the one for training says the most.
     chosen = max(meta_graphs, key=lambda each: "train" in each.meta_info_def.tags)
     if chosen.object_graph_def.nodes:
-        contents = _from_objects(chosen.object_graph_def.nodes)
+        contents = _from_objects(chosen.object_graph_def.nodes, _split_variables(chosen.graph_def))
     else:
         contents = graph_contents(chosen.graph_def, chosen.collection_def)
     return replace(
@@ -37,7 +40,23 @@ def read_saved_model(path: Path) -> Contents:
     )
 
 
-def _from_objects(nodes: Any) -> Contents:
+def _split_variables(graph: Any) -> list[str]:
+    """The objects have a split variable without its name, but the graph still has its shards."""
+    parts = (PART.fullmatch(node.name) for node in graph.node if node.op == "VarHandleOp")
+    return [part["whole"] for part in parts if part and part["index"] == "0"]
+
+
+def _real_name(name: str, path: str, split: Sequence[str]) -> str:
+    scope, _, leaf = name.rpartition("/")
+    if leaf != SHARDED:
+        return name
+    siblings = [each for each in split if each.rpartition("/")[0] == scope]
+    alike = [each for each in siblings if each.rpartition("/")[2] == path.rpartition("/")[2]]
+    likely = alike or siblings
+    return likely[0] if scope and len(likely) == 1 else name
+
+
+def _from_objects(nodes: Any, split: Sequence[str]) -> Contents:
     by_path, unsized = {}, []
     for node_id, path in _paths(nodes).items():
         if not nodes[node_id].HasField("variable"):
@@ -48,9 +67,13 @@ def _from_objects(nodes: Any) -> Contents:
             unsized.append(saved.name)
         elif dtype := dtype_of(saved.dtype, saved.name):
             device = saved.device or None
-            by_path[path] = StoredTensor(saved.name, shape, dtype, saved.trainable, device=device)
-    tensors, assumed = classify_objects(by_path)
-    return Contents("SavedModel", tensors, False, assumed, warning_about("unknown_size", unsized))
+            name = _real_name(saved.name, path, split)
+            by_path[path] = StoredTensor(name, shape, dtype, saved.trainable, device=device)
+    contents = object_contents("SavedModel", by_path)
+    # The slots of a split variable are not among the objects, so it follows the others.
+    suggested = set(suggested_optimizers(contents).values())
+    optimizer = suggested.pop() if split and len(suggested) == 1 else None
+    return replace(contents, warnings=warning_about("unknown_size", unsized), optimizer=optimizer)
 
 
 def _paths(nodes: Any) -> dict[int, str]:
@@ -64,8 +87,7 @@ def _paths(nodes: Any) -> dict[int, str]:
                 paths[child.node_id] = f"{paths[parent]}/{child.local_name}".removeprefix("/")
                 waiting.append(child.node_id)
     for node_id, path in list(paths.items()):
-        optimizer = path.replace(".", "..").replace("/", ".S")
         for slot in nodes[node_id].slot_variables:
             variable = paths[slot.original_variable_node_id]
-            paths[slot.slot_variable_node_id] = f"{variable}{SLOT_MARK}{optimizer}/{slot.slot_name}"
+            paths[slot.slot_variable_node_id] = f"{variable}{SLOT_MARK}{path}/{slot.slot_name}"
     return paths

@@ -1,5 +1,6 @@
 """Finding the model behind a path."""
 
+import json
 import shutil
 
 import pytest
@@ -52,3 +53,10 @@ def test_a_moved_checkpoint_folder_is_read_where_it_now_is(tmp_path):
 def test_one_shard_of_several_is_not_taken_for_the_model():
     found = read_model(FILES / "safetensors_sharded/model-00001-of-00002.safetensors")
     assert [each.code for each in found.warnings] == ["partial_model"]
+
+
+@pytest.mark.parametrize("dtype", ["F8_E4M3FNUZ", "F8_E5M2FNUZ", "F8_E8M0"])
+def test_every_8_bit_float_of_safetensors_is_one_byte(dtype, tmp_path):
+    header = json.dumps({"w": {"dtype": dtype, "shape": [3, 2], "data_offsets": [0, 6]}}).encode()
+    (tmp_path / "m.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + bytes(6))
+    assert [each.bytes for each in read_model(tmp_path).variables] == [6]

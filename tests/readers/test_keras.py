@@ -10,6 +10,7 @@ import tf_keras
 
 from simulator.readers.models import read_model
 from tests.readers.support import listing, refusal, sample_path, slot_owners
+from tests.support.scenarios import placed, warnings_by_code
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
@@ -147,3 +148,50 @@ def test_a_data_set_in_hdf5_is_not_a_model(tmp_path):
     with h5py.File(tmp_path / "images.h5", "w") as file:
         file["images"] = [[1.0, 2.0]]
     assert "no Keras weights" in str(refusal(tmp_path / "images.h5"))
+
+
+def test_tf_keras_puts_no_sequential_before_its_names(tmp_path):
+    model = tf_keras.Sequential([tf_keras.Input((2,)), tf_keras.layers.Dense(3, name="d")])
+    model.save(tmp_path / "model.keras")
+    found = read_model(tmp_path / "model.keras")
+    assert [f"{each.name}:0" for each in found.variables] == [each.name for each in model.weights]
+
+
+@pytest.mark.parametrize("name", ["model.keras", "model.h5", "model.weights.h5", "ckpt"])
+def test_only_a_keras_3_model_is_never_split(keras2, keras3, name, tmp_path):
+    for model, is_split in [(keras2, True), (keras3, False)]:
+        path = tmp_path / f"{is_split}_{name}"
+        if name == "ckpt":
+            tf.train.Checkpoint(model=model).write(str(path))
+        else:
+            (model.save_weights if "weights" in name else model.save)(path)
+        placement = placed(str(path), placement={"partitioner": {"name": "fixed", "num_shards": 2}})
+        assert any(shard.count > 1 for shard in placement.shards) == is_split
+
+
+def test_a_keras_3_file_may_be_planned_for_tf_keras(keras3, tmp_path):
+    keras3.save(tmp_path / "model.keras")
+    model = {"from": str(tmp_path / "model.keras"), "overrides": {"*": {"partitioner": None}}}
+    placement = placed(model, placement={"partitioner": {"name": "fixed", "num_shards": 2}})
+    assert placement.shards[0].count == 2
+
+
+@pytest.mark.parametrize("library", [keras, tf_keras])
+def test_every_embedding_is_a_table_whatever_its_size_and_class(library, tmp_path):
+    class Hashed(library.layers.Embedding):
+        pass
+
+    class Tower(library.layers.Layer):
+        def __init__(self):
+            super().__init__()
+            self.hours = library.layers.Embedding(24, 2, name="hours")
+
+        def call(self, ids):
+            return self.hours(ids)
+
+    ids = library.Input((), dtype="int32")
+    rows = [each(ids) for each in (library.layers.Embedding(7, 2), Hashed(5, 2), Tower())]
+    scores = library.layers.Dense(9, use_bias=False)(library.layers.Concatenate()(rows))
+    library.Model(ids, scores).save(tmp_path / "model.keras")
+    hints = warnings_by_code(placed(str(tmp_path / "model.keras")), "embedding_without_lookup")
+    assert [each.values["size_bytes"] for each in hints] == [24 * 8, 7 * 8, 5 * 8]

@@ -15,6 +15,7 @@ from simulator.parsing.limits import MAX_VARIABLES
 from simulator.readers.models import read_model
 from tests.readers.support import listing, said, slot_owners
 from tests.support.data import INPUTS
+from tests.support.scenarios import placed
 
 
 def read(text):
@@ -155,3 +156,24 @@ def test_any_text_is_read_or_refused_for_a_stated_reason(header, body):
         assert read(header + body).variables
     except InputError as error:
         assert error.__cause__ is None
+
+
+def test_lookups_by_the_example_follow_the_batch_and_the_optimizer_adds_its_slots():
+    placement = placed(str(INPUTS / "files/per_example.csv"), ps=1, workload={"batch_size": 1000})
+    assert placement.scenario.model.variables[0].lookup.ids == 3000
+    assert sum(row.bytes for row in placement.variables if row.shape) == 12_800_000_000
+
+
+def test_means_skews_and_optimizers_as_people_type_them():
+    found = read(
+        "Table;Rows;Dim;Pooling factor;Zipf;Hashed;Optimizer\n"
+        "a;1.000.000;8;2,5;1,05;yes;FTRL\nb;10;8;0.25;uniform;;tf.keras.optimizers.Adam\n"
+        "c;10;8;1;high;;row-wise Adagrad\nd;10;8;-;;;\n"
+    )
+    assert [
+        v.lookup and (v.lookup.ids_per_example, v.lookup.zipf, v.lookup.hashed)
+        for v in found.variables
+    ] == [(2.5, 1.05, True), (0.25, 0, False), (1, 0, False), None]
+    optimizers = [v.optimizer and (v.optimizer.name, v.optimizer.api) for v in found.variables]
+    assert optimizers == [("ftrl", "legacy"), ("adam", "keras"), None, None]
+    assert [each.values["cell"] for each in found.warnings] == ["high", "row-wise Adagrad"]

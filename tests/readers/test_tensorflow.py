@@ -1,12 +1,18 @@
 """Fresh graphs, checkpoints and SavedModels, against the program that made them."""
 
+import pprint
+from pathlib import Path
+
 import pytest
 import tensorflow as tf
+import tf_keras
 from tensorflow.python.distribute.sharded_variable import ShardedVariable
+from tensorflow.python.tools.inspect_checkpoint import print_tensors_in_checkpoint_file
 
 from simulator.readers.models import read_model
 from strategies.partitioners import Fixed
 from tests.readers.support import listing, refusal, said, slot_owners
+from tests.support.scenarios import placed, warnings_by_code
 
 pytestmark = pytest.mark.slow
 v1 = tf.compat.v1
@@ -127,3 +133,88 @@ def test_sharded_variables_unnamed_variables_and_hash_tables(tmp_path):
             "ids/table-keys": (2,),
             "ids/table-values": (2, 4),
         }
+
+
+def trained(optimizer):
+    layers = tf_keras.layers
+    model = tf_keras.Sequential(
+        [layers.Input(()), layers.Embedding(9, 4, name="adam"), layers.Dense(1, name="out")]
+    )
+    model.compile(optimizer, "mse", run_eagerly=True)
+    model.train_on_batch(tf.ones(2), tf.ones(2))
+    return model
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "suggested"),
+    [
+        (tf_keras.optimizers.legacy.Adagrad, {"name": "adagrad"}),
+        (tf_keras.optimizers.legacy.Ftrl, {"name": "ftrl"}),
+        (lambda: tf_keras.optimizers.legacy.SGD(momentum=0.9), {"name": "momentum"}),
+        (tf_keras.optimizers.SGD, {"name": "sgd", "api": "keras"}),
+        (tf_keras.optimizers.AdamW, {"name": "adamw", "api": "keras"}),
+    ],
+)
+def test_a_compiled_model_in_a_checkpoint_and_its_optimizer(optimizer, suggested, tmp_path):
+    model = trained(optimizer())
+    found = read_model(Path(tf.train.Checkpoint(model=model).save(str(tmp_path / "ckpt"))))
+    assert sorted(f"{each.name}:0" for each in found.variables) == sorted(
+        each.name for each in model.weights
+    )
+    assert [each.saved_optimizer.to_dict() for each in found.variables] == 3 * [suggested]
+
+
+def test_each_variable_suggests_its_own_optimizer_and_the_plan_is_held_to_it(tmp_path):
+    with tf.Graph().as_default(), v1.Session() as session:
+        wide, deep = v1.get_variable("wide", (3,)), v1.get_variable("deep", (3,))
+        v1.train.FtrlOptimizer(0.1).minimize(tf.reduce_sum(wide))
+        v1.train.AdagradOptimizer(0.1).minimize(tf.reduce_sum(deep))
+        session.run(v1.global_variables_initializer())
+        v1.train.Saver().save(session, str(tmp_path / "ckpt"))
+    assert "`optimizer: ftrl` for 'wide'" in said(read_model(tmp_path))
+    placement = placed(str(tmp_path), workload={"optimizer": "adagrad"})
+    assert [each.variable for each in warnings_by_code(placement, "optimizer_differs")] == ["wide"]
+
+
+@pytest.mark.parametrize("claims_the_whole", [True, False])
+def test_slots_that_each_hold_one_slice(claims_the_whole, tmp_path):
+    with tf.Graph().as_default(), v1.Session() as session:
+        for part in v1.get_variable("t", (100, 8), partitioner=v1.fixed_size_partitioner(4)):
+            name, info = f"{part.op.name}/Adagrad", part._save_slice_info
+            slot = tf.Variable(tf.zeros(part.shape), name=name, trainable=False)
+            if claims_the_whole:
+                slices = info.full_shape, info.var_offset, info.var_shape
+                slot._set_save_slice_info(tf.Variable.SaveSliceInfo(name, *slices))
+        session.run(v1.global_variables_initializer())
+        v1.train.Saver().save(session, str(tmp_path / "ckpt"))
+        builder = v1.saved_model.Builder(str(tmp_path / "saved"))
+        builder.add_meta_graph_and_variables(session, ["train"])
+        builder.save()
+    for path in (tmp_path / "ckpt", tmp_path / "saved"):
+        assert listing(read_model(path)) == [("t", (100, 8), True)]
+
+
+@pytest.mark.parametrize(
+    "show",
+    [
+        lambda prefix: print_tensors_in_checkpoint_file(prefix, "", False),
+        lambda prefix: print_tensors_in_checkpoint_file(prefix, "", True),
+        lambda prefix: print(tf.train.load_checkpoint(prefix).debug_string()),
+        lambda prefix: print(tf.train.list_variables(prefix)),
+        lambda prefix: pprint.pprint(tf.train.list_variables(prefix), width=50),
+        lambda prefix: print(tf.train.load_checkpoint(prefix).get_variable_to_shape_map()),
+        lambda prefix: [print(*each) for each in tf.train.list_variables(prefix)],
+    ],
+)
+def test_what_tensorflow_prints_of_a_checkpoint(show, tmp_path, capsys):
+    model = trained(tf_keras.optimizers.legacy.Adam())
+    prefix = tf.train.Checkpoint(model=model).save(str(tmp_path / "ckpt"))
+    capsys.readouterr()
+    show(prefix)
+    (tmp_path / "listing.txt").write_text(capsys.readouterr().out)
+    found = read_model(tmp_path / "listing.txt")
+    assert sorted((each.shape, each.dtype) for each in found.variables) == sorted(
+        (tuple(each.shape), "float32") for each in model.weights
+    )
+    assert {each.saved_optimizer.name for each in found.variables} == {"adam"}
+    assert (len(slot_owners(found)), found.warnings) == (6, ())

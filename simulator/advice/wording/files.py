@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from simulator.kernels.optimizer_spec import OPTIMIZERS, OptimizerSpec
 from simulator.parsing.errors import quoted
 from simulator.parsing.units import format_bytes, format_count
 from simulator.readers.inventory import some
@@ -26,7 +27,8 @@ def embedding_without_lookup(name: str, size_bytes: int) -> str:
     return (
         f"{quoted(name)} looks like an embedding table but has no `lookup`, so workers "
         f"pull all {format_bytes(size_bytes)} of it every step. If they fetch only some rows, "
-        "give it `lookup: {ids: N}`, under `model.overrides` if it comes from a file."
+        "give it `lookup: {ids: N}` (or `ids_per_example`), under `model.overrides` if it comes "
+        "from a file."
     )
 
 
@@ -62,6 +64,26 @@ def file_optimizer_state(count: int, size_bytes: int) -> str:
         f"The file's optimizer state ({format_count(count, 'tensor')}, {format_bytes(size_bytes)}) "
         "is not counted as part of the model: `workload.optimizer` decides which slots are placed."
     )
+
+
+def suggested_optimizers(names: Mapping[OptimizerSpec, Names]) -> str:
+    if len(names) == 1:
+        return f"The file suggests `optimizer: {_spelled(*names)}`. It is not set for you."
+    parts = [f"`optimizer: {_spelled(spec)}` for {some(names[spec])}" for spec in names]
+    return f"The file suggests {'; '.join(parts)}. These are not set for you."
+
+
+def optimizer_differs(names: Names, optimizer: OptimizerSpec) -> str:
+    return (
+        f"The model's file suggests {optimizer.name} for {some(names)}, but the plan counts "
+        f"another number of slots. Set `optimizer: {_spelled(optimizer)}` under `workload`, or "
+        "for just these under `model.overrides`."
+    )
+
+
+def _spelled(optimizer: OptimizerSpec) -> str:
+    entries = ", ".join(f"{key}: {value}" for key, value in optimizer.to_dict().items())
+    return optimizer.name if entries == f"name: {optimizer.name}" else f"{{{entries}}}"
 
 
 def averages_as_slots(names: Names) -> str:
@@ -112,6 +134,25 @@ def shard_axis_unknown(names: Names) -> str:
 
 def uneven_shards(names: Names) -> str:
     return f"The file's uneven shards are taken as an even split: {some(names)}."
+
+
+def keras_3_stays_whole() -> str:
+    return (
+        "The file is from Keras 3, which cannot train a split variable, so each has `partitioner: "
+        'none`. To train with tf_keras, lift that with `overrides: {"*": {partitioner: null}}`. '
+        "Keras 3's Embedding also pulls its whole table: give its lookup `gather: worker`."
+    )
+
+
+def listing_without_dtypes() -> str:
+    return "The listing gives no types, so all but the step counters are taken as float32."
+
+
+def partial_listing(stated: int, listed: int) -> str:
+    return (
+        f"The listing counts {stated:,} parameters, but its lines add up to {listed:,}. "
+        "Some are missing: copy the whole listing."
+    )
 
 
 def metrics_left_out(names: Names) -> str:
@@ -175,6 +216,28 @@ def rounded_rows(names: Names) -> str:
 
 def zero_lookups(names: Names) -> str:
     return f"With 0 lookups a variable is taken as dense, and pulled whole: {some(names)}."
+
+
+def lookups_given_twice(names: Names) -> str:
+    return (
+        f"Where a row has both, its lookups a step are used, not those an example: {some(names)}."
+    )
+
+
+def skew_without_lookups(names: Names) -> str:
+    return f"A skew is not used in a row that has no lookups: {some(names)}."
+
+
+def unread_cells(column: str, cell: str, line: int, rows: int) -> str:
+    wanted = {
+        "skew": "a Zipf exponent such as 1.1",
+        "hashed": "true or false",
+        "optimizer": f"one of {', '.join(OPTIMIZERS)}",
+    }
+    others = f", nor {format_count(rows - 1, 'other')}" if rows > 1 else ""
+    return (
+        f"The {column} {quoted(cell)} on line {line} is not used{others}. Write {wanted[column]}."
+    )
 
 
 # Clusters

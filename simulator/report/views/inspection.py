@@ -9,6 +9,7 @@ from itertools import groupby
 
 from simulator.cluster.cluster import Cluster, Task
 from simulator.cluster.jobs import OWN_HOST
+from simulator.model.lookup import Lookup
 from simulator.parsing.shapes import format_shape
 from simulator.parsing.units import format_bytes, format_count
 from simulator.readers.inspection import ClusterInspection, Inspection, ModelInspection
@@ -37,7 +38,7 @@ def inspection_view(inspection: Inspection, *, every_row: bool = False) -> View:
 
 
 def _table(caption: str, rows: Iterable[Mapping[str, str]]) -> Table:
-    return Table(caption, list(map(TableRow, rows)), _TEXT_COLUMNS)
+    return Table(caption, list(map(TableRow, rows)), _TEXT_COLUMNS, spare_columns=["optimizer"])
 
 
 def _model(inspection: ModelInspection, every_row: bool) -> tuple[str, Section]:
@@ -62,18 +63,26 @@ def _largest(tensors: Sequence[StoredTensor]) -> list[StoredTensor]:
 
 def _tensor_row(tensor: StoredTensor, slots: int) -> dict[str, str]:
     leaders = [group.removeprefix("loc:@") for group in tensor.groups]
+    optimizer = tensor.optimizer or tensor.saved_optimizer
     notes = [] if tensor.trainable else ["not trained"]
+    notes += [] if tensor.has_real_name else ["name lost"]
     notes += [f"with {name}" for name in leaders if name != tensor.name]
     return {
         "name": tensor.name,
         "shape": format_shape(tensor.shape),
         "dtype": tensor.dtype,
         "size": format_bytes(tensor.bytes),
-        "lookups": f"{tensor.lookup.ids:,}" if tensor.lookup else "",
+        "lookups": _lookups(tensor.lookup) if tensor.lookup else "",
+        "skew": f"{tensor.lookup.zipf:g}" if tensor.lookup and tensor.lookup.zipf else "",
+        "optimizer": optimizer.name if optimizer else "",
         "slots": str(slots or ""),
         "device": (tensor.device or "").replace("/job:", "").replace("/task:", " "),
         "notes": ", ".join(notes),
     }
+
+
+def _lookups(lookup: Lookup) -> str:
+    return f"{lookup.ids_per_example:,g}/example" if lookup.ids_per_example else f"{lookup.ids:,}"
 
 
 def _cluster(inspection: ClusterInspection) -> tuple[str, Section]:

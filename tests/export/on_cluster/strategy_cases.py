@@ -189,6 +189,68 @@ def test_layers_are_found_under_other_numbers_and_scopes(strategy, library):
     assert tasks_of(weights) == [2, 1, 0, 2]
 
 
+def test_an_lstm_trains_with_its_kernels_split(strategy):
+    _, placement = exported(
+        TABLE | {"name": "words/embeddings"},
+        variable("reader/lstm_cell/kernel", [4, 8], 1, 2),
+        variable("reader/lstm_cell/recurrent_kernel", [2, 8], 2, 0),
+        variable("reader/lstm_cell/bias", [8], 0, 1),
+        rules="v2",
+    )
+    layers = tf_keras.layers
+    with placement.scope(strategy):
+        words = layers.Embedding(13, 4, name="words")
+        recurrent = layers.LSTM(2, name="reader")
+        model = tf_keras.Sequential([layers.Input(()), words, layers.RepeatVector(2), recurrent])
+        model.compile(tf_keras.optimizers.Adagrad(0.5), "mse")
+    fit(model)
+    assert tasks_of(recurrent.weights) == [1, 2, 2, 0, 0, 1]
+
+
+def reader():
+    """With two tables of one shape, and every kind of layer whose shards are filed in one list."""
+    layers = tf_keras.layers
+    ids = layers.Input((), dtype="int32")
+    rows = layers.Embedding(640, 4, name="words")(ids)
+    rows += layers.Embedding(640, 4, name="tags")(ids)
+    state = layers.LSTM(32, "relu", name="reader")(layers.RepeatVector(2)(rows))
+    state = layers.BatchNormalization(name="norm")(layers.Dense(2048, name="wide")(state))
+    model = tf_keras.Model(ids, layers.Dense(1, name="head")(state))
+    model.compile(tf_keras.optimizers.legacy.Adagrad(), "mse")
+    return model
+
+
+@pytest.fixture(scope="module")
+def partitioned_job(strategy, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    vars(strategy.extended).pop("_create_variable", None)  # an earlier case's plan
+    with strategy.scope():
+        model = reader()
+        model.optimizer._create_all_weights(model.trainable_variables)
+    assert len(model.weights) > 13 + 8
+    tf.train.Checkpoint(model=model).write(f"{folder}/ckpt")
+    model.save(folder / "saved", save_traces=False)
+    model.save(folder / "model.keras")
+    model.save(folder / "model.h5")
+    return folder
+
+
+@pytest.mark.parametrize("name", ["ckpt", "saved", "model.keras", "model.h5"])
+def test_a_plan_from_a_partitioned_jobs_file_reaches_every_variable(
+    strategy, partitioned_job, name
+):
+    model = {"from": str(partitioned_job / name), "overrides": {"*": {"partitioner": None}}}
+    split = {"name": "fixed", "num_shards": 2}
+    plan, placement = exported(model=model, rules="v2", partitioner=split)
+    with placement.scope(strategy):
+        made = reader()
+    placed = sorted(planned(plan).values())
+    assert sorted(requested(made.weights).values()) == placed
+    tables = [row.device for row in plan.variables if row.role == "shard" and row.shape[0] == 320]
+    assert ("tags/embeddings/part_0" in planned(plan)) == (name != "ckpt")
+    assert [task_of(each.device) for each in made.weights[:4]] == tables
+
+
 def test_awkward_and_repeated_names_are_only_names(strategy):
     names = ['a"""b', "it's", "line\nbreak", "\\", "größe", "Variable", "Variable", "Variable"]
     plan, placement = exported(

@@ -28,11 +28,11 @@ def start_cluster(**tasks):
     return tf.train.ClusterSpec(spec)
 
 
-def exported(*variables, ps=3, optimizer="sgd", **placement):
+def exported(*variables, ps=3, optimizer="sgd", model=None, **placement):
     """The placement, and its module."""
     config = {
         "cluster": {"ps": ps, "worker": 2},
-        "model": {"variables": list(variables)},
+        "model": model or {"variables": list(variables)},
         "placement": placement,
         "workload": {"optimizer": optimizer},
     }

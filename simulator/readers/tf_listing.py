@@ -1,0 +1,74 @@
+"""What `inspect_checkpoint`, `list_variables` and a checkpoint reader print of a checkpoint."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from simulator.finding import Finding
+from simulator.parsing.errors import InputError, Location
+from simulator.parsing.files import read_text
+from simulator.parsing.shapes import parse_shape
+from simulator.readers.inventory import Contents, StoredTensor
+from simulator.readers.libraries import stored_dtype
+from simulator.readers.tf_checkpoint import checkpoint_contents, is_weight_entry
+
+_SHAPE = r"\[(?P<shape>[\dL, ]*)\]"
+# The forms, the most telling first. Only one is used, since values may be printed in between.
+_FORMS = [
+    re.compile(form, re.MULTILINE)
+    for form in (
+        rf"^[ \t]*(?:tensor: |b')?(?P<name>\S.*?)\s+\((?P<dtype>\w+)\)\s+{_SHAPE}",
+        rf"""[(\[{{,]\s*u?['"](?P<name>[^'"\n]+)['"][,:]\s*{_SHAPE}""",
+        rf"^[ \t]*(?P<name>[^\s\[]\S*?):? +{_SHAPE}[ \t]*\r?$",
+    )
+]
+_TOTAL = re.compile(r"^# Total number of params: (\d+)", re.MULTILINE)
+_COUNTER = re.compile(r"(?:^|/)(?:global_step|save_counter|iter|_iterations)(?:/\.ATTRIBUTES|$)")
+
+
+def read_listing(path: Path) -> Contents:
+    text = read_text(path).replace("\\n", "\n")  # as `print` shows the reader's bytes
+    matches = next(filter(None, (list(form.finditer(text)) for form in _FORMS)), [])
+    if not matches:
+        raise InputError(
+            "lists names but no shapes. Print them with "
+            '`python -c "import tensorflow as tf; print(tf.train.list_variables(PREFIX))"`.'
+        )
+    entries, elements, line, position = {}, {}, 1, 0
+    for match in matches:
+        line += text.count("\n", position, match.start("name"))
+        position, name, location = match.start("name"), match["name"], Location(str(path), line)
+        try:
+            shape = parse_shape(list(map(int, re.findall(r"\d+", match["shape"]))))
+            dtype = match.groupdict().get("dtype") or _likely_dtype(name)
+            elements[name] = math.prod(shape)
+            if is_weight_entry(name, dtype):
+                tensor = StoredTensor(name, shape, stored_dtype(dtype, name), location=location)
+                entries[name] = tensor
+        except InputError as error:
+            raise InputError(str(error), location) from None
+    _check_last_line(text, matches[-1].end(), Location(str(path), line + 1))
+    contents = checkpoint_contents(entries, {})
+    untyped = [] if "dtype" in matches[0].groupdict() else [Finding("listing_without_dtypes")]
+    totals = [int(each) for each in _TOTAL.findall(text)]
+    values = {"stated": max(totals, default=0), "listed": sum(elements.values())}
+    return replace(
+        contents,
+        format=f"listing of a {contents.format}",
+        assumed=[*untyped, *contents.assumed],
+        warnings=[Finding("partial_listing", values)] * (values["stated"] > values["listed"]),
+    )
+
+
+def _likely_dtype(name: str) -> str:
+    if name.endswith("_JSON"):
+        return "string"
+    return "int64" if _COUNTER.search(name) else "float32"
+
+
+def _check_last_line(text: str, end: int, location: Location) -> None:
+    if re.search(r"""(?:\(\w+\)|['"][,:])\s*\[[\d, ]*\s*\Z|\(DT_\w*\)?\s*\Z""", text[end:]):
+        raise InputError("stops in the middle of an entry. Copy the whole listing.", location)
