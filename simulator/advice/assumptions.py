@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from simulator.advice.growth import growth_assumptions
+from simulator.advice.ids import id_assumptions
 from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.finding import Finding
 from simulator.placement.placement import Placement
@@ -36,16 +38,6 @@ def _of_the_bound(placement: Placement) -> Iterator[Finding]:
         yield Finding("bound_takes_default_cores", {"cores": DEFAULT_CORES})
 
 
-def _of_lookups(placement: Placement) -> Iterator[Finding]:
-    if lookups := [each.lookup for each in placement.scenario.model.variables if each.lookup]:
-        values = {
-            "fewest_ids": min(lookup.ids for lookup in lookups),
-            "most_ids": max(lookup.ids for lookup in lookups),
-            "uniform_tables": sum(lookup.zipf == 0 for lookup in lookups),
-        }
-        yield Finding("mean_lookup_traffic", values)
-
-
 def _of_tasks(placement: Placement) -> Iterator[Finding]:
     scenario = placement.scenario
     training = {task.job for task in scenario.workers}
@@ -73,4 +65,11 @@ def _of_variables(placement: Placement) -> Iterator[Finding]:
         yield Finding("all_pinned")
 
 
-CHECKS = (_of_the_inputs, _of_the_bound, _of_lookups, _of_tasks, _of_variables)
+CHECKS = (
+    _of_the_inputs,
+    _of_the_bound,
+    id_assumptions,
+    growth_assumptions,
+    _of_tasks,
+    _of_variables,
+)

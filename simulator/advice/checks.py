@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from simulator.advice import assumptions, config_checks, memory
+from simulator.advice.growth import first_to_fill
+from simulator.advice.ids import id_warnings
 from simulator.advice.remedies import changes_that_fit
 from simulator.finding import Finding
 from simulator.model.shard import Shard
 from simulator.placement.auto import splittable_lengths
-from simulator.placement.choice import Choice
 from simulator.placement.placement import Placement
-from simulator.placement.routing import routing_warnings
 from simulator.placement.shards import GRPC_LIMIT_BYTES
 from simulator.readers.hints import embedding_hints, lost_order_warning, optimizer_hints
 from simulator.step.usage import Usages, is_replicated
+from simulator.studies.changes import waste_warnings
 from simulator.studies.trial import oversized_messages
 from strategies.partitioners import MinSize
 
@@ -184,10 +185,6 @@ def _of_the_inputs(placement: Placement) -> Iterator[Finding]:
         yield lost_order_warning()
 
 
-def _routing(placement: Placement) -> Iterator[Finding]:
-    yield from routing_warnings(placement, Choice(placement.strategy, placement.is_built_in))
-
-
 _WARNINGS: tuple[Check, ...] = (
     memory.overfull_tasks,
     memory.why_no_plan_fits,
@@ -196,7 +193,9 @@ _WARNINGS: tuple[Check, ...] = (
     _over_grpc_limit,
     _sparse_adam,
     _unsplit_variables,
-    _routing,
+    id_warnings,
+    waste_warnings,
+    first_to_fill,
     _idle_ps,
     _surprises,
     _of_the_inputs,

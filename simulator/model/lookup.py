@@ -207,6 +207,10 @@ class Lookup:
             row, share = 0, 1 / num_rows
         return HotRow(None if self.is_scattered(num_rows) else row, share)
 
+    def padding_row(self) -> int | None:
+        """The row of the summary that stands out as padding does, if there is one."""
+        return self.summary.padding_row() if self.summary else None
+
     def route(self, ids: Ids, num_rows: int, num_shards: int) -> tuple[Ids, Ids]:
         """The shard of each id and its row there, as `tf.nn.embedding_lookup` computes them.
 

@@ -28,7 +28,7 @@ _MOST_HOT_ROWS = 2048
 _LEAST_HOT_SHARE = _TOLERANCE / max(CHECKED_SHARDS)
 _EQUAL_RANGES = 128
 _LARGEST_PERIOD = 1 << 20
-_LEAST_MERGE = 1 << 20
+_LEAST_MERGE = 1 << 21
 
 
 class Tally:
@@ -54,10 +54,10 @@ class Tally:
         pairs.sort()
         rows = pairs >> bits
         starts = np.flatnonzero(_is_first(rows))
-        seen = np.add.reduceat(_is_first(pairs), starts, dtype=np.int32)
-        self._runs.append([rows[starts], np.diff(starts, append=len(rows)), seen])
+        seen = _run_sums(_is_first(pairs), starts)
+        self._runs.append([rows[starts], _narrowed(np.diff(starts, append=len(rows))), seen])
         merged, *pending = (len(run[0]) for run in self._runs)
-        if sum(pending) > max(merged // 2, _LEAST_MERGE):
+        if sum(pending) > max(merged, _LEAST_MERGE):
             self._merge()
 
     def _merge(self) -> None:
@@ -69,7 +69,7 @@ class Tally:
         merged = [rows := rows[starts]]
         for _ in range(2):
             column = np.concatenate([run.pop(0) for run in self._runs])[order]
-            merged.append(np.add.reduceat(column, starts, dtype=column.dtype))
+            merged.append(_run_sums(column, starts))
         self._runs = [merged]
 
     def summary(self, examples: int) -> IdSummary:
@@ -79,7 +79,7 @@ class Tally:
         self._merge()
         rows, ids, seen = self._runs.pop()
         hot = _hot_rows(ids)
-        hot_rows, hot_ids, hot_seen = rows[hot], ids[hot], seen[hot].astype(np.int64)
+        hot_rows, hot_ids, hot_seen = (each[hot].astype(np.int64) for each in (rows, ids, seen))
         rows = np.delete(rows, hot)
         ids = np.delete(ids, hot)
         counts = _Tail(rows, ids, sightings(ids, np.delete(seen, hot), self.units))
@@ -112,13 +112,25 @@ def _is_first(ascending: Ints) -> NDArray[np.bool_]:
     return np.concatenate([[True], ascending[1:] != ascending[:-1]])
 
 
+def _run_sums(counts: NDArray[Any], starts: Ints) -> NDArray[Any]:
+    """As np.add.reduceat, which is slow when the runs are short."""
+    below = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=below[1:])
+    total, below = below[-1], below[starts]
+    return _narrowed(np.diff(below, append=total))
+
+
+def _narrowed(counts: Ints) -> NDArray[Any]:
+    """The more distinct rows there are, the smaller their counts."""
+    return counts.astype(np.min_scalar_type(-1 - counts.max()))
+
+
 def _hot_rows(ids: Ints) -> Ints:
     """The positions of the rows that could each put a shard out of tolerance."""
-    hot = np.arange(len(ids))
-    if len(ids) > _MOST_HOT_ROWS:
-        hot = np.argpartition(ids, -_MOST_HOT_ROWS)[-_MOST_HOT_ROWS:]
     # A row that occurs once stays in the tail, where it stands for those that never do.
-    least = max(1, (ids.sum() - ids[hot].sum()) * _LEAST_HOT_SHARE)
+    hot = np.flatnonzero(ids > 1)
+    hot = hot[np.argsort(-ids[hot], kind="stable")[:_MOST_HOT_ROWS]]
+    least = (ids.sum() - ids[hot].sum()) * _LEAST_HOT_SHARE
     return np.sort(hot[ids[hot] > least])
 
 

@@ -127,6 +127,14 @@ class IdSummary:
         order = np.argsort(-self.hot_ids, kind="stable")[:count]
         return dict(zip(self.layout.hot[order].tolist(), self.hot_ids[order].tolist(), strict=True))
 
+    def padding_row(self) -> int | None:
+        """A row that towers over the next, and is the first, the last, or repeats in examples."""
+        (row, ids), (_, next_ids), *_ = *self.hottest(2).items(), (0, 0), (0, 0)
+        if self.ids_per_example <= 1 or not max(3 * next_ids, self.ids / 20) < ids < self.ids:
+            return None
+        repeats = self.units == self.examples and ids > 2 * self.hot_seen[self.layout.hot == row][0]
+        return row if repeats or row in (0, self.num_rows - 1) else None
+
     def without(self, row: int) -> IdSummary:
         """The same examples with one of the hot rows taken out."""
         kept = self.layout.hot != row

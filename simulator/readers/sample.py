@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -23,14 +24,14 @@ from simulator.parsing.files import note_input
 from simulator.readers.hashing import fingerprints
 from simulator.readers.sample_rows import Chunk, SampleRows, open_sample, plain_name
 
-_MISSING = pa.array(["", "nan", "NaN", "NA", "N/A", "#N/A", "<NA>", "null", "NULL", "None", "\\N"])
+_MISSING = pa.array(["nan", "NaN", "NA", "N/A", "#N/A", "<NA>", "null", "NULL", "None", "\\N"])
 _TEXT_TYPES = (pa.string_view(), pa.large_string(), pa.binary(), pa.large_binary())
 _NOT_A_ROW = (
     "That is not a row number. If the program hashes its ids, add `hashed: true`. If it has a "
     "vocabulary, save the ids after that."
 )
-_LIST_MARKS = np.arange(256, dtype=np.uint8)
-_LIST_MARKS[list(b"[](){},;|'\"\t\r\n")] = ord(" ")
+_LIST_MARKS = b"[](){},;|'\""
+_MARKS_TO_SPACES = bytes.maketrans(_LIST_MARKS, b" " * len(_LIST_MARKS))
 _BETWEEN_ITEMS = "\x1f"
 _AS_LISTS = (
     (r"""^\[\s*['"]|['"]\s*,?\s*['"]|['"]\s*\]$""", r"""^\[\s*['"]"""),
@@ -83,11 +84,15 @@ def _summarize(source: Any, tables: Sequence[_TableIds]) -> list[IdSummary]:
     try:
         rows = open_sample(source, [name for t in tables for name in t.columns or [t.name]])
         columns = [_positions(table, rows) for table in tables]
-        for chunk in rows.chunks({column for each in columns for column in each}):
-            for table, positions, tally in zip(tables, columns, tallies, strict=True):
-                found = [_read_column(table, rows, chunk, column) for column in positions]
-                ids, examples = map(np.concatenate, zip(*found, strict=True))
-                tally.add(ids, examples, len(chunk[positions[0]]))
+        with ThreadPoolExecutor(1) as counter:  # counts some ids while the next are read
+            counting = counter.submit(lambda: None)
+            for chunk in rows.chunks({column for each in columns for column in each}):
+                for table, positions, tally in zip(tables, columns, tallies, strict=True):
+                    found = [_read_column(table, rows, chunk, column) for column in positions]
+                    ids, examples = map(np.concatenate, zip(*found, strict=True))
+                    counting.result()
+                    counting = counter.submit(tally.add, ids, examples, len(chunk[positions[0]]))
+            counting.result()
     except (pa.ArrowException, OSError, csv.Error) as error:
         raise InputError(
             f"cannot be read as a sample: {str(error).splitlines()[0][:200].rstrip('.')}. "
@@ -148,9 +153,10 @@ def _items(table: _TableIds, cells: Any) -> tuple[Any, Ints]:
         cells = _decoded(cells.flatten())
     missing = pc.is_null(cells, nan_is_null=True)
     if _is_text(cells):
+        missing = pc.equal(pc.binary_length(cells).fill_null(0), 0)
         # A hash takes any text, and "NA" may be a country.
-        markers = _MISSING[:1] if table.hashed else _MISSING
-        missing = pc.or_(missing, pc.is_in(cells, markers))
+        if not table.hashed and not _is_digits(cells):
+            missing = pc.or_(missing, pc.is_in(cells, _MISSING))
     if missing.true_count:
         kept = pc.invert(missing)
         return cells.filter(kept), examples[kept.to_numpy(zero_copy_only=False)]
@@ -166,18 +172,23 @@ def _is_text(cells: Any) -> bool:
     return bool(pa.types.is_string(cells.type))
 
 
+def _is_digits(texts: Any) -> bool:
+    data = _bytes_of(texts)[0]
+    return not len(data) or bool(data.min() >= ord("0") and data.max() <= ord("9"))
+
+
 def _split_numbers(texts: Any) -> Any:
     """Numbers hold none of the marks that lists are written with, so any of them divides."""
-    data, offsets = _bytes_of(texts)
-    if not len(data) or (data.min() >= ord("0") and data.max() <= ord("9")):
+    if _is_digits(texts):
         return texts
+    data, offsets = _bytes_of(texts)
     _refuse_first(
         pc.match_substring_regex(texts[:1000], r"^[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*$"),
         texts,
         "Is that one id, or a list? Save the ids without thousands separators.",
     )
     spaced = pa.StringArray.from_buffers(
-        len(texts), pa.py_buffer(offsets), pa.py_buffer(_LIST_MARKS.take(data))
+        len(texts), pa.py_buffer(offsets), pa.py_buffer(data.tobytes().translate(_MARKS_TO_SPACES))
     )
     return pc.ascii_split_whitespace(spaced)
 
@@ -222,7 +233,7 @@ def _given_rows(table: _TableIds, items: Any, examples: Ints) -> Ints:
 
 
 def _whole_numbers(items: Any, examples: Ints) -> Any:
-    if _is_text(items) and pc.ascii_is_decimal(items).false_count:
+    if _is_text(items) and not _is_digits(items):
         is_number = pc.match_substring_regex(items, r"^[+-]?\d+(\.\d*)?([eE][+-]?\d+)?$")
         _refuse_first(pc.invert(is_number), items, _NOT_A_ROW, examples)
         items = items.cast(pa.float64())

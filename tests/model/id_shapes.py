@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from simulator.model.summarize import Tally
+from simulator.model.summary import read_summary
+
 ROWS = 100_003
 
 
@@ -49,6 +52,14 @@ def make(shape, examples, seed=0):
     return SHAPES[shape](np.random.default_rng(seed), examples)
 
 
+def summarized(examples, rows=ROWS):
+    """Through the written form, and in several chunks."""
+    tally = Tally(rows)
+    for chunk in np.array_split(examples, 3):
+        tally.add(chunk.ravel(), np.repeat(np.arange(len(chunk)), chunk.shape[1]), len(chunk))
+    return read_summary(tally.summary(len(examples)).to_dict())
+
+
 def shuffled_batches(examples, batch_size, epochs=1):
     random = np.random.default_rng(1)
     whole = len(examples) // batch_size * batch_size
@@ -59,6 +70,14 @@ def shuffled_batches(examples, batch_size, epochs=1):
 def mean_by_row(batches, unique, rows=ROWS):
     steps = [np.unique(batch) if unique else batch for batch in batches]
     return np.bincount(np.concatenate(steps), minlength=rows) / len(steps)
+
+
+def chance_by_row(examples, batch_size):
+    """That a batch of distinct examples has the row: the hypergeometric law."""
+    ordered = np.sort(examples)
+    seen = np.bincount(ordered[np.diff(ordered, prepend=-1) > 0], minlength=ROWS)
+    missed = np.cumprod((1 - batch_size / np.arange(len(examples), 0, -1)).clip(0))
+    return 1 - np.append(1, missed)[seen]
 
 
 def by_shard(by_row, shards, routing):

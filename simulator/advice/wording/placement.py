@@ -110,15 +110,6 @@ def bound_takes_default_cores(cores: int) -> str:
     return f"The bound counts {cores} cores for a ps that declares no `cores`."
 
 
-def mean_lookup_traffic(fewest_ids: int, most_ids: int, uniform_tables: int) -> str:
-    drawn = f"{fewest_ids:,}" + (f" to {most_ids:,}" if most_ids > fewest_ids else "")
-    uniform = f"; ids are uniform in {format_count(uniform_tables, 'table')} (lookup.zipf)"
-    return (
-        f"Lookup traffic is the mean for {drawn} independent ids a table and worker-step"
-        f"{uniform if uniform_tables else ''}."
-    )
-
-
 def jobs_stand_by(jobs: Sequence[str]) -> str:
     return f"These jobs do not train: {', '.join(jobs)}."
 

@@ -45,7 +45,3 @@ class LookupEntry(_Keys):  # type: ignore[misc]
             cleared |= set(_ALTERNATIVES[0])
         defaults = {key: getattr(Lookup(), key) for key in cleared}
         return replace(base or Lookup(), **defaults | given)
-
-
-def resolved_lookup(table: Any, batch_size: int | None) -> Lookup:  # MOVED
-    return __import__("simulator.config.tables", fromlist=["_"])._with_ids(table, batch_size)  # type: ignore[no-any-return]

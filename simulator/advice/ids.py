@@ -1,0 +1,225 @@
+"""What a placement's tables say: where their ids crowd, and what their figures rest on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from simulator.config.scenario import Scenario
+from simulator.finding import Finding
+from simulator.model.lookup import Lookup
+from simulator.model.shard import Shard
+from simulator.placement.place import what_if
+from simulator.placement.placement import Placement
+from simulator.step.usage import Usages
+
+_NOTABLE = 1.01
+_LEAST_STEPS_IN_SAMPLE = 10
+
+
+class _Table(NamedTuple):
+    lookup: Lookup
+    shards: Sequence[Shard]
+    traffic_bytes: Sequence[float]
+    """Of each shard, in one step of every worker."""
+
+    @property
+    def name(self) -> str:
+        return self.shards[0].variable_name
+
+    @property
+    def num_rows(self) -> int:
+        return self.shards[0].variable.shape[0]
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether it matters where its ids fall."""
+        travels_whole = self.lookup.gather == "worker" and self.lookup.gradient == "dense"
+        return not travels_whole and not self.lookup.is_even(self.num_rows)
+
+
+def _tables(placement: Placement) -> list[_Table]:
+    """The busiest first."""
+    usages, tables = Usages(placement.scenario), []
+    for first, shard in enumerate(placement.shards):
+        if shard.variable.lookup and shard.index == 0:
+            shards = placement.shards[first : first + shard.count]
+            traffic = [usages.of(each).traffic_bytes for each in shards]
+            tables.append(_Table(shard.variable.lookup, shards, traffic))
+    return sorted(tables, key=lambda table: -sum(table.traffic_bytes))
+
+
+def id_warnings(placement: Placement) -> Iterator[Finding]:
+    tables = _tables(placement)
+    yield from _changed_batch_size(placement.scenario, tables)
+    yield from _small_samples(placement.scenario, tables)
+    if len(placement.ps_loads) > 1 and _even_share_bytes(placement):
+        yield from _hot_rows(placement, tables)
+        yield from _mod_routing(placement, tables)
+
+
+def _changed_batch_size(scenario: Scenario, tables: Sequence[_Table]) -> Iterator[Finding]:
+    old, new = scenario.timed_batch_size, scenario.workload.batch_size
+    fixed = [table.name for table in tables if not table.lookup.ids_per_example]
+    if old and new and (fixed or scenario.workload.compute_s):
+        values = {"old": old, "new": new, "compute_s": scenario.workload.compute_s, "fixed": fixed}
+        yield Finding("batch_size_changed", values)
+
+
+def _small_samples(scenario: Scenario, tables: Sequence[_Table]) -> Iterator[Finding]:
+    accelerators = max(worker.accelerators for worker in scenario.workers)
+    steps = {
+        table.name: table.lookup.summary.ids / (table.lookup.ids * accelerators)
+        for table in tables
+        if table.lookup.summary
+    }
+    if small := [name for name in steps if steps[name] < _LEAST_STEPS_IN_SAMPLE]:
+        small.sort(key=steps.__getitem__)
+        values = {"names": small, "steps": steps[small[0]], "least_steps": _LEAST_STEPS_IN_SAMPLE}
+        yield Finding("small_sample", values, variable=small[0])
+
+
+def _even_share_bytes(placement: Placement) -> float:
+    return sum(load.traffic_bytes for load in placement.ps_loads) / len(placement.ps_loads)
+
+
+def _hottest_row_bytes(scenario: Scenario, table: _Table) -> float:
+    """Its traffic in a step of every worker: that of a one-row table which gets just its ids."""
+    first, lookup = table.shards[0], table.lookup
+    ids = lookup.ids * lookup.hottest(table.num_rows).share
+    alone = replace(lookup, ids=max(round(ids), 1), zipf=0, summary=None)
+    variable = replace(first.variable, shape=(1, *first.shape[1:]), lookup=alone)
+    row = replace(first, variable=variable, split=None, shape=variable.shape, bytes=variable.bytes)
+    return Usages(scenario).of(row).traffic_bytes * min(ids, 1)
+
+
+def _hot_rows(placement: Placement, tables: Sequence[_Table]) -> Iterator[Finding]:
+    for table in tables:
+        shares = _hottest_row_bytes(placement.scenario, table) / _even_share_bytes(placement)
+        if shares > _NOTABLE:
+            row, share = table.lookup.hottest(table.num_rows)
+            values = {
+                "name": table.name,
+                "row": row,
+                "share_of_ids": share,
+                "shares": shares,
+                "is_padding": table.lookup.padding_row() is not None,
+                "is_unique": table.lookup.dedup is True,
+            }
+            is_known = row is not None and row < table.num_rows
+            device = placement.locate(table.name, row or 0).device if is_known else None
+            yield Finding("hot_row", values, device, table.name)
+
+
+def _mod_routing(placement: Placement, tables: Sequence[_Table]) -> Iterator[Finding]:
+    """Places the scenario again under `mod`, if that has a chance to gain."""
+    if not placement.is_built_in or not (suspects := _crowded_under_div(placement, tables)):
+        return
+    scenario, variables = placement.scenario, list(placement.scenario.model.variables)
+    for table in suspects:
+        position = table.shards[0].position
+        lookup = replace(table.lookup, routing="mod")
+        variables[position] = replace(variables[position], lookup=lookup)
+    changed = replace(scenario, model=replace(scenario.model, variables=tuple(variables)))
+    tried = what_if(changed, placement.strategy)
+    if not (tried and tried.bound and placement.bound) or tried.fits < placement.fits:
+        return
+    before, after = placement.bound.achieved, tried.bound.achieved
+    pieces = len(placement.shards), len(tried.shards)
+    is_quicker = before > after * _NOTABLE
+    is_simpler = after <= before * _NOTABLE and pieces[0] - pieces[1] >= len(placement.ps_loads)
+    if is_quicker or is_simpler:
+        values = {
+            "names": [table.name for table in suspects],
+            "loads": (before, after) if is_quicker else None,
+            "unit": placement.bound.unit,
+            "pieces": pieces,
+            "has_mod": "mod" in scenario.rules.routings,
+        }
+        yield Finding("mod_routing", values, placement.busiest.task.device, suspects[0].name)
+
+
+def _crowded_under_div(placement: Placement, tables: Sequence[_Table]) -> list[_Table]:
+    """None of them if the plan is even and simple anyway."""
+    is_uneven = placement.imbalance["traffic"] > _NOTABLE
+    is_auto = placement.partitioner == "auto"
+    # The planner leaves a table whole when cutting it by `div` would gain nothing.
+    least_bytes = _even_share_bytes(placement) / 4 if is_auto and is_uneven else float("inf")
+    crowded = [
+        table
+        for table in tables
+        if table.is_uneven and table.lookup.routing == "div"
+        if len(table.shards) > 1 or table.traffic_bytes[0] > least_bytes
+        if _is_crowded(table)
+    ]
+    is_fine = is_auto and any(len(table.shards) > len(placement.ps_loads) for table in crowded)
+    return crowded if is_uneven or is_fine else []
+
+
+def _is_crowded(table: _Table) -> bool:
+    """Whether its hot rows are neighbours. If they are scattered, `mod` could gain only by luck."""
+    if not table.lookup.summary:
+        return True
+    count = min(max(len(table.shards), 8), table.num_rows)
+    div, mod = (
+        max(replace(table.lookup, routing=routing).expected_rows(table.num_rows, count))
+        for routing in ("div", "mod")
+    )
+    return div > 1.2 * mod
+
+
+def id_assumptions(placement: Placement) -> Iterator[Finding]:
+    tables = _tables(placement)
+    if typed := [table.lookup for table in tables if not table.lookup.summary]:
+        values = {
+            "fewest_ids": min(lookup.ids for lookup in typed),
+            "most_ids": max(lookup.ids for lookup in typed),
+            "uniform_tables": sum(lookup.zipf == 0 for lookup in typed),
+        }
+        yield Finding("mean_lookup_traffic", values)
+    yield from _of_real_ids([table for table in tables if table.lookup.summary])
+    workload = placement.scenario.workload
+    if workload.compute_s and any(table.lookup.ids_per_example for table in tables):
+        yield Finding("compute_is_fixed", {"batch_size": workload.batch_size})
+    split = [table for table in tables if len(table.shards) > 1]
+    if ranked := [table.name for table in split if table.is_uneven and table.lookup.zipf]:
+        yield Finding("row_0_is_hottest", {"names": ranked}, variable=ranked[0])
+    skewed = [table for table in split if table.lookup.zipf or table.lookup.summary]
+    hashed = [table for table in skewed if table.lookup.is_scattered(table.num_rows)]
+    if hashed and placement.ps_loads:
+        extras = {table.name: _hottest_row_bytes(placement.scenario, table) for table in hashed}
+        names = sorted(extras, key=lambda name: -extras[name])
+        share = extras[names[0]] / (_even_share_bytes(placement) or 1)
+        figures = {"names": names, "extra_bytes": extras[names[0]], "share": share}
+        yield Finding("hot_rows_could_be_anywhere", figures, variable=names[0])
+
+
+def _of_real_ids(tables: Sequence[_Table]) -> Iterator[Finding]:
+    if not tables:
+        return
+    from simulator.model.summary import CHECKED_SHARDS  # only real ids need NumPy
+
+    counted = [(table, summary) for table in tables if (summary := table.lookup.summary)]
+    for is_shuffled in (True, False):
+        if alike := [(t, s) for t, s in counted if (s.units == s.examples) == is_shuffled]:
+            values = {
+                "names": [table.name for table, _ in alike],
+                "examples": min(summary.examples for _, summary in alike),
+                "ids": alike[0][0].lookup.ids,
+                "is_shuffled": is_shuffled,
+            }
+            yield Finding("real_ids", values)
+    if hashed := [table.name for table in tables if table.lookup.hashed and table.is_uneven]:
+        yield Finding("keras_hashing", {"names": hashed})
+    if resized := [(t, s) for t, s in counted if s.num_rows != t.num_rows]:
+        table, summary = resized[0]
+        values = {
+            "names": [table.name for table, _ in resized],
+            "counted_rows": summary.num_rows,
+            "num_rows": table.num_rows,
+        }
+        yield Finding("ids_of_another_size", values, variable=table.name)
+    finely = [t for t in tables if t.is_uneven and len(t.shards) not in (1, *CHECKED_SHARDS)]
+    if finely:
+        yield Finding("unchecked_split", {"names": [table.name for table in finely]})
