@@ -112,8 +112,8 @@ def main() -> None:
         for row in rows:
             print(f"  {row.name:64}{row.measured:6.2f}{row.predicted:6.2f}{row.error:+8.1%}")
         print(f"{folder} ({len(rows)}): {summary(rows)}")
-        in_range = [each for row in rows if row.mode == "async" for each in row.in_range]
-        print(f"{sum(in_range)} of {len(in_range)} async repeats lay in the predicted range\n")
+        in_range = [each for row in rows for each in row.in_range]
+        print(f"{sum(in_range)} of {len(in_range)} repeats lay in the predicted range\n")
     print("On `runs`, with one figure changed:")
     for change in CHANGES:
         print(f"  {change}: {summary(compare('runs', change))}")

@@ -118,6 +118,10 @@ class Transport:
     def uses_cores(self) -> bool:
         return self.transfer_s(1, 1) > 0 or self.update_bytes_per_s < math.inf
 
+    @property
+    def is_ideal(self) -> bool:
+        return self.efficiency == 1 and not self.uses_cores
+
     def transfer_s(self, tensors: float, size_bytes: float) -> float:
         """One core's time, at each end, to request tensors and copy their bytes."""
         return tensors * self.request_s + size_bytes / self.copy_bytes_per_s

@@ -12,7 +12,7 @@ from simulator.engines.result import Cause
 from simulator.engines.trace import Trace, compute_limit
 from simulator.finding import Finding
 from simulator.step.load import Load, LoadTable
-from simulator.step.step import SELF, Kind, Step
+from simulator.step.step import SELF, Step
 
 _MOST_VARIABLES = 3
 _SATURATED = 0.9
@@ -41,7 +41,7 @@ def find_bottleneck(trace: Trace, table: LoadTable) -> Bottleneck:
     if compute_share >= 1 / 2 and fullest < max(_SATURATED, compute_share):
         return Bottleneck(by_compute)
     task, load = _busiest(table)
-    dispatch, (delay_s, fixed_s) = table.cores[-1].busy_s, _delay_and_fixed_s(step)
+    dispatch, delay_s, fixed_s = table.cores[-1].busy_s, _delay_s(step), step.fixed_s
     waits = [
         (dispatch, Finding("coordinator", {"share": min(dispatch, 1)})),
         (delay_s / step_s, Finding("latency", {"delay_s": delay_s})),
@@ -103,15 +103,14 @@ def _blame(table: LoadTable, task: int, load: Load) -> Bottleneck:
     return Bottleneck(Finding(code, values | {"task": owner.label}, owner.device, variable), causes)
 
 
-def _delay_and_fixed_s(step: Step) -> tuple[float, float]:
-    """The latency on the longest path through a step, and the work that any step takes.
+def _delay_s(step: Step) -> float:
+    """The latency on the longest path through a step.
 
     The path is the farthest worker's if they keep in step, and otherwise the average one's.
     """
-    ops = list(step.templates[0].ops())
-    fixed_s = sum(op.core_s for op in ops if op.kind == Kind.WORK)
     if not any(task.hardware.latency_s for task in step.tasks):
-        return 0.0, fixed_s
+        return 0.0
+    ops = list(step.templates[0].ops())
     column_of = {peer: column for column, peer in enumerate({op.peer for op in ops})}
     routes = step.topology.routes(step.peer_tasks([SELF]), step.peer_tasks(list(column_of)))
     latencies_s, workers = np.unique(routes.latency_s, axis=0, return_counts=True)
@@ -120,4 +119,4 @@ def _delay_and_fixed_s(step: Step) -> tuple[float, float]:
         own_s = latencies_s[:, column_of[op.peer]] * (op.trips + op.kind.is_transfer)
         ends_s[index] = own_s + ends_s[list(op.waits_for)].max(axis=0, initial=0)
     delay_s = ends_s[-1].max() if step.quorum else np.average(ends_s[-1], weights=workers)
-    return float(delay_s), fixed_s
+    return float(delay_s)

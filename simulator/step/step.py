@@ -151,6 +151,11 @@ class Step:
         return self.templates[0].quorum[-1]
 
     @property
+    def fixed_s(self) -> float:
+        """The work in a step that more cores do not shorten."""
+        return sum(op.core_s for op in self.templates[0].ops() if op.kind == Kind.WORK)
+
+    @property
     def kept_share(self) -> float:
         """Of the workers' steps, those whose gradients are applied."""
         return self.quorum / len(self.workers) if self.quorum else 1.0

@@ -111,13 +111,34 @@ def workers_stay_in_step() -> str:
 
 
 def ideal_transport() -> str:
-    return "`transport: ideal`: links carry payload at their full rate, and CPU work is free."
-
-
-def unchecked_link_rate(checked_bytes_per_s: float) -> str:
     return (
-        f"`transport: grpc` was checked up to {format_rate(checked_bytes_per_s)}. "
-        "Faster links may deliver less: `placesim calibrate` fits yours."
+        "`transport: ideal`: links carry payload at their full rate, CPU work is free, and the "
+        "likely range is chance alone."
+    )
+
+
+def unchecked(link_bytes_per_s: float | None = None, tasks: int | None = None) -> str:
+    limits = [
+        link_bytes_per_s and f"links of {format_rate(link_bytes_per_s)}",
+        tasks and f"{tasks} tasks",
+    ]
+    return (
+        f"The model was checked only up to {' and '.join(each for each in limits if each)}, so the "
+        "likely range is wider here. Time one real run, and `placesim calibrate` fits your cluster."
+    )
+
+
+def ring(efficiency: float) -> str:
+    return (
+        "The all-reduce starts when the backward pass ends, and keeps its slowest link "
+        f"{efficiency:.0%} busy, as TensorFlow's does over gRPC. NCCL and Horovod can be faster."
+    )
+
+
+def computes_on_accelerators() -> str:
+    return (
+        "Workers that share a host compute on accelerators of their own. If they compute on its "
+        "cores, set `workload.compute_cores` to how many one step keeps busy."
     )
 
 

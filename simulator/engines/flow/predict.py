@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.cluster.topology import NONE
-from simulator.cluster.transport import GRPC
 from simulator.engines.bottleneck import find_bottleneck
 from simulator.engines.flow.layout import Layout
 from simulator.engines.flow.prediction import Prediction, Utilisation
 from simulator.engines.flow.sampling import simulate_runs
+from simulator.engines.flow.uncertainty import likely_range
 from simulator.engines.result import Result
 from simulator.engines.trace import timing_of
 from simulator.finding import Finding
@@ -20,7 +20,6 @@ from simulator.placement.placement import Placement
 from simulator.step.load import LoadTable
 from simulator.step.step import Step
 
-_FASTEST_CHECKED_BYTES_PER_S = 1e9 / 8
 _TCP_WINDOW_BYTES = 4 << 20  # Linux's default limit on a socket's send buffer
 
 
@@ -36,6 +35,7 @@ def predict(placement: Placement) -> Result:
     table = LoadTable(step, mean_rates.tolist())
     bottleneck = find_bottleneck(traces[0], table)
     timing = timing_of(step, traces, bottleneck.finding)
+    likely = likely_range(table, timing, runs.chance_rates)
     details = Prediction(
         utilisation={task.device: _utilisation(table, n) for n, task in enumerate(step.tasks)},
         step_shares={
@@ -45,7 +45,7 @@ def predict(placement: Placement) -> Result:
             )
         },
         causes=bottleneck.causes,
-        worker_steps_per_s_range=_range(runs.chance_rates, timing.worker_steps_per_s),
+        worker_steps_per_s_range=likely.worker_steps_per_s,
         speedup_over_one_machine=timing.worker_steps_per_s * step.scenario.workload.compute_s
         or None,
         is_approximate=bool(runs.approximation),
@@ -57,7 +57,7 @@ def predict(placement: Placement) -> Result:
         timing,
         details,
         tuple(typical.spans(step)),
-        (*_assumptions(layout), *filter(None, [runs.approximation])),
+        (*_assumptions(layout), *likely.findings, *filter(None, [runs.approximation])),
         # Scaled to one step of the average worker, as the placement's own table is.
         engine_load_table=LoadTable(step, (mean_rates / mean_rates.mean()).tolist()),
     )
@@ -67,11 +67,6 @@ def _utilisation(table: LoadTable, task: int) -> Utilisation:
     link = table.link_of(task)
     shares = link.send_s, link.receive_s, table.cores_of(task).busy_s
     return Utilisation._make(min(share, 1.0) for share in shares)
-
-
-def _range(rates: Sequence[float], mean: float) -> tuple[float, float]:
-    low, high = np.quantile(rates, [0.05, 0.95]).tolist()
-    return min(low, mean), max(high, mean)
 
 
 def _assumptions(layout: Layout) -> Iterator[Finding]:
@@ -84,15 +79,17 @@ def _assumptions(layout: Layout) -> Iterator[Finding]:
         yield from _undeclared(step, "cores", "default_cores", cores=DEFAULT_CORES)
     if workload.pipeline:
         yield Finding("input_keeps_up")
+    if workload.architecture != "ps":
+        yield Finding("ring", {"efficiency": transport.ring_efficiency})
+    if _shares_a_host(step) and workload.compute_s and not workload.compute_cores:
+        yield Finding("computes_on_accelerators")
     if _stays_in_step(layout):
         yield Finding("workers_stay_in_step")
-    if not transport.uses_cores and transport.efficiency == 1:
+    if transport.is_ideal:
         yield Finding("ideal_transport")
     hops = layout.hops["link"]
     capacities = np.where(hops == NONE, np.inf, layout.links["capacity"][hops]).min(axis=1)
     fastest = capacities[np.isfinite(capacities)].max(initial=0)
-    if transport == GRPC and fastest > _FASTEST_CHECKED_BYTES_PER_S:
-        yield Finding("unchecked_link_rate", {"checked_bytes_per_s": _FASTEST_CHECKED_BYTES_PER_S})
     in_flight_bytes = 2 * layout.peers["latency_s"].max() * fastest
     if transport.control_messages and in_flight_bytes > _TCP_WINDOW_BYTES:
         yield Finding("tcp_window", {"window_bytes": _TCP_WINDOW_BYTES})
@@ -102,6 +99,10 @@ def _undeclared(step: Step, field: str, code: str, **values: object) -> Iterator
     tasks = [step.tasks[task] for task in step.active_tasks]
     if lacking := [task.label for task in tasks if getattr(task.hardware, field) is None]:
         yield Finding(code, {"tasks": lacking if len(lacking) < len(tasks) else [], **values})
+
+
+def _shares_a_host(step: Step) -> bool:
+    return len({worker.host for worker in step.scenario.workers}) < len(step.workers)
 
 
 def _stays_in_step(layout: Layout) -> bool:

@@ -26,7 +26,7 @@ class Prediction:
     causes: tuple[Cause, ...]
     """The variables behind the bottleneck, the largest first."""
     worker_steps_per_s_range: tuple[float, float]
-    """Nine in ten simulated runs lie in it. It is the spread of chance, not the model's error."""
+    """Nine real runs in ten should lie in it: it has both chance and the model's error."""
     speedup_over_one_machine: float | None
     """Against one worker that only computes; None if no compute time is given."""
     is_approximate: bool
