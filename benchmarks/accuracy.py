@@ -18,7 +18,13 @@ from simulator.cluster.transport import MOST_DUPLEX_RATIO
 
 TARGETS = {"sync": (0.03, 0.10), "async": (0.06, 0.20)}
 """The median and the worst error."""
-FOLDERS = {"runs": "BBR", "extra": "BBR", "held_out": "BBR, held out", "cubic": "CUBIC"}
+FOLDERS = {
+    "runs": "BBR",
+    "extra": "BBR",
+    "held_out": "BBR, held out",
+    "racks": "BBR, held out",
+    "cubic": "CUBIC",
+}
 CHANGES = [
     {"unfairness": 0},
     {"unfairness": 0.3},

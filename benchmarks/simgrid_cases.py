@@ -39,18 +39,27 @@ def unequal_case(ps: int, workers: int, mode: str, latency_s: float = 0.0) -> Js
     }
 
 
+def racked_case(ps: int, workers: int, mode: str) -> Json:
+    """The same, dealt into three racks with unequal uplinks."""
+    case = unequal_case(ps, workers, mode)
+    for index, task in enumerate(case["ps"] + case["workers"]):
+        task["rack"] = "abc"[index % 3]
+    return case | {"racks": {"a": 0.3 * _TEN_GBIT, "b": _TEN_GBIT, "c": 2 * _TEN_GBIT}}
+
+
 def to_config(case: Json) -> Json:
     hardware: Json = {"default": {"latency": case["latency_s"]}}
     for job, tasks in (("ps", case["ps"]), ("worker", case["workers"])):
         for index, task in enumerate(tasks):
             entry = {"network": f"{task['bytes_per_s']} B/s", "slowdown": task.get("compute_s", 1)}
-            hardware[f"/job:{job}/task:{index}"] = entry
+            hardware[f"/job:{job}/task:{index}"] = entry | {"rack": task.get("rack")}
     variables = [
         {"name": f"v{index}", "shape": [ps["bytes"] // 4]} for index, ps in enumerate(case["ps"])
     ]
     return {
         "cluster": {"ps": len(case["ps"]), "worker": len(case["workers"])},
         "hardware": hardware,
+        "racks": {name: {"uplink": f"{rate} B/s"} for name, rate in case.get("racks", {}).items()},
         "transport": "ideal",
         "model": {"variables": variables},
         "workload": {
@@ -75,6 +84,7 @@ def run_simgrid(case: Json) -> Json:
 def main() -> None:
     shapes = [(1, 3, 0.0), (2, 5, 0.0), (4, 4, 0.0), (3, 12, 0.002), (8, 24, 0.0)]
     cases = [unequal_case(p, w, mode, s) for p, w, s in shapes for mode in ("sync", "async")]
+    cases += [racked_case(p, w, mode) for p, w in [(2, 5), (5, 16)] for mode in ("sync", "async")]
     rows = [{"case": case, **run_simgrid(case)} for case in cases]
     lines = [json.dumps({k: v for k, v in row.items() if k != "took_s"}) for row in rows]
     RECORDED.write_text("[\n" + ",\n".join(lines) + "\n]\n")

@@ -3,6 +3,7 @@
 It needs only the `simgrid` module (Debian's python3-simgrid), so that the system's Python runs it.
 """
 
+import itertools
 import json
 import sys
 import time
@@ -22,6 +23,22 @@ def build_star(case):
         route = [simgrid.LinkInRoute(link, simgrid.LinkInRoute.Direction.UP)]
         zone.add_route(host.netpoint, None, None, None, route, True)
         hosts.append(host)
+    zone.seal()
+    return hosts[: len(case["ps"])], hosts[len(case["ps"]) :]
+
+
+def build_racks(case):
+    """As `build_star`, with each rack's uplink on the routes that leave it."""
+    zone, tasks = simgrid.NetZone.create_full_zone("racks"), case["ps"] + case["workers"]
+    up, down = simgrid.LinkInRoute.Direction.UP, simgrid.LinkInRoute.Direction.DOWN
+    hosts = [zone.create_host(f"host{index}", 1e9).seal() for index in range(len(tasks))]
+    rates = dict(enumerate(task["bytes_per_s"] for task in tasks)) | case["racks"]
+    links = {k: zone.create_split_duplex_link(f"link{k}", rate).seal() for k, rate in rates.items()}
+    for a, b in itertools.permutations(range(len(tasks)), 2):
+        route, racks = [(a, up), (b, down)], (tasks[a]["rack"], tasks[b]["rack"])
+        route += zip(racks, (up, down), strict=True) if racks[0] != racks[1] else ()
+        hops = [simgrid.LinkInRoute(links[link], way) for link, way in route]
+        zone.add_route(hosts[a].netpoint, hosts[b].netpoint, None, None, hops, False)
     zone.seal()
     return hosts[: len(case["ps"])], hosts[len(case["ps"]) :]
 
@@ -48,7 +65,7 @@ def main():
     # With latency, SimGrid 3.32's default lazy updates let flows outrun their links.
     settings = SETTINGS + (["network/optim:Full"] if case["latency_s"] else [])
     engine = simgrid.Engine(["peer", *(f"--cfg={setting}" for setting in settings)])
-    servers, hosts = build_star(case)
+    servers, hosts = build_racks(case) if "racks" in case else build_star(case)
     barrier, ends_s = simgrid.Barrier(len(hosts)), [[] for _ in hosts]
     for host, worker, ends in zip(hosts, case["workers"], ends_s, strict=True):
         simgrid.Actor.create(

@@ -17,7 +17,9 @@ SIMGRID = json.loads(simgrid_cases.RECORDED.read_text())
 
 def shape(row):
     case = row["case"]
-    return f"{len(case['ps'])}ps-{len(case['workers'])}w-{case['mode']}"
+    return f"{len(case['ps'])}ps-{len(case['workers'])}w-{case['mode']}" + "-racks" * (
+        "racks" in case
+    )
 
 
 @pytest.mark.parametrize("row", SIMGRID, ids=shape)
@@ -27,7 +29,8 @@ def test_ideal_is_within_a_percent_of_simgrid(row):
     assert (timing.step_s, timing.total_s) == approx((row["step_s"], row["total_s"]), rel=0.01)
 
 
-@pytest.mark.parametrize("folder", ["runs", "held_out"])
+@pytest.mark.parametrize("folder", ["runs", "held_out", "racks"])
+@pytest.mark.slow
 def test_default_settings_meet_the_accuracy_targets_on_real_tensorflow(folder):
     rows = accuracy.compare(folder)
     assert accuracy.meets_targets(rows), accuracy.summary(rows)
