@@ -28,10 +28,6 @@ class LookupEntry(_Keys):  # type: ignore[misc]
         found: Self = entry.model_copy(update={"sample": Sample(path.absolute())})
         return found
 
-    def build(self) -> Self:
-        """Not yet: it may be only a change to another lookup, which `over` is given."""
-        return self
-
     def over(self, base: Lookup | None) -> Lookup:
         """Key by key, so that an override can add skew to a table that has its ids."""
         given = self.changes()
