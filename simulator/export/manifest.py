@@ -101,7 +101,10 @@ def _warnings(
     scenario = placement.scenario
     if scenario.workload.architecture == "hybrid":
         yield Finding("hybrid_manifest")
-    for job in sorted(set(scenario.rules.training_jobs) - {"worker"}):
+    is_mirrored = scenario.workload.architecture == "all_reduce"
+    for job in ("chief", "master"):
+        if not is_mirrored and job not in scenario.rules.training_jobs:
+            continue
         listed = at(documents, *groups[job].path).get("replicas", 1) if job in groups else 0
         if listed != (planned := len(scenario.cluster.job(job))):
             yield Finding("other_trainers", {"job": job, "listed": listed, "planned": planned})

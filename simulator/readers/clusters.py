@@ -29,7 +29,7 @@ _NOT_JOBS = ("task", "environment", "rpc_layer", "session_master")
 _CLUSTER_KEYS = ("cluster", "sparsecluster")  # Kubeflow writes the second for dynamic workers
 _COUNT_KEYS = ("count", "replicas")
 _HOSTS_SUFFIX = re.compile(r"[_-]hosts$", re.IGNORECASE)
-_STRUCTURED = re.compile(r"\A(?:\s*(?:#.*|```.*|---)\n)*\s*(?:[{\[]|[\w\"']+:(?:\s|$))")
+_STRUCTURED = re.compile(r"\A(?:\s*(?:#|//|```|---).*\n)*\s*(?:[{\[]|[\w\"']+:(?:\s|$))")
 _STARTS_AS_TF_CONFIG = re.compile(r"""\s*\{\s*["'](?:cluster|task)["']""")
 _SIGNS = re.compile(r"TF_CONFIG|ClusterSpec\(|[\"']cluster\\*[\"']|--ps\b|--ps_|\bPS_HOSTS=")
 _EXAMPLE = (
@@ -121,7 +121,7 @@ def _from_jobs(format: str, jobs: LocatedDict) -> ClusterFile:
     for job, value in jobs.items():
         entries = value if isinstance(value, dict) else {}
         count_key = next((key for key in entries if key.lower() in _COUNT_KEYS), None)
-        tasks[job] = entries[count_key] if count_key else value
+        tasks[job] = {count_key: entries[count_key]} if count_key else value
         for key in (each for each in entries if count_key and each != count_key):
             is_bare = re.fullmatch(r"[\d.]+", str(entries[key]))
             if key.lower() == "memory" and not is_bare:
@@ -134,7 +134,7 @@ def _from_jobs(format: str, jobs: LocatedDict) -> ClusterFile:
     )
     found = ClusterFile(format, parse_jobs(tasks), tuple(hardware), assumed)
     # Any other index shows the gap by itself, and the cluster warns of that.
-    by_index = any(job_name(job) == "worker" and isinstance(tasks[job], dict) for job in tasks)
+    by_index = any(job_name(job) == "worker" and isinstance(tasks[job], LocatedDict) for job in tasks)
     is_own_view = by_index and list(found.jobs["worker"]) == [0]
     return replace(found, warnings=(Finding("own_worker_only"),)) if is_own_view else found
 

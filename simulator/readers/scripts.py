@@ -15,7 +15,7 @@ from simulator.parsing.yaml_loader import load_documents
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"""^[ \t]*(?:export +)?(\w+)=("[^"\n]*"|'[^'\n]*'|\S*)""", re.MULTILINE)
 _USE = re.compile(r"""(?P<out>'"?(?=\$\{?\w+\}?"?'))?\$\{?(?P<name>\w+)\}?(?(out)"?')""")
-_CONTINUATION = re.compile(r"\\\r?\n[ \t]*")
+_CONTINUATION = re.compile(r"\\\n[ \t]*")
 _JOINED = "\v"  # stands for a continuation: it counts as a line, but does not end one
 # What quoting adds as JSON passes through a shell, a log or YAML.
 _ESCAPES = re.compile(r"""[\\`]+(?=["' ])|\\+[nrt]|(?<=[\[{ ])u(?=["'])""")
@@ -47,7 +47,7 @@ class _Flag(NamedTuple):
 
 def plain_text(text: str) -> str:
     """The text less its comments and escapes, and with the variables that it sets only once."""
-    text = _CONTINUATION.sub(_JOINED, _COMMENT.sub("", text))
+    text = _CONTINUATION.sub(_JOINED, _COMMENT.sub("", "\n".join(text.splitlines())))
     assignments = _ASSIGNMENT.findall(text)
     times = Counter(name for name, _ in assignments)
     values = {

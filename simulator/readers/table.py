@@ -31,7 +31,7 @@ from simulator.readers.slots import mark_by_name
 
 _COUNTS = ("rows", "dim", "lookups")
 _TOTAL = re.compile(r"(?:grand\s*|sub\W?)?(?:totals?|sum)(?P<more>[\s:(].*)?", re.IGNORECASE)
-_COMMENT_OR_RULE = re.compile(r"#(?:\s|$)|[-=:]{3,}$")
+_COMMENT_OR_RULE = re.compile(r"#(?:\s|$)|[-=:]{3,}$|```")
 # Alone in its row, this is a heading or a remark, while `user_id` is a variable without its size.
 _PROSE = re.compile(r"^$|^#|\s|^[A-Z][A-Za-z]+:?$")
 _NOTHING = ("", "-", "n/a", "na", "none", "null", "nan")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,17 +21,19 @@ _SHAPE = r"\[(?P<shape>[\dL, ]*)\]"
 _FORMS = [
     re.compile(form, re.MULTILINE)
     for form in (
-        rf"^[ \t]*(?:tensor: |b')?(?P<name>\S.*?)\s+\((?P<dtype>\w+)\)\s+{_SHAPE}",
+        rf"(?<!\S)(?:b')?(?P<name>\S+)\s+\((?P<dtype>\w+)\)\s+{_SHAPE}",
         rf"""[(\[{{,]\s*u?['"](?P<name>[^'"\n]+)['"][,:]\s*{_SHAPE}""",
-        rf"^[ \t]*(?P<name>[^\s\[]\S*?):? +{_SHAPE}[ \t]*\r?$",
+        rf"^[ \t]*(?P<name>[^\s\[]\S*?):? +{_SHAPE}[ \t]*$",
     )
 ]
+_PIECE_OF_ENTRY = re.compile(r"""DT_[A-Z]|^tensor: \S+ \(|['"][,:]\s*\[[\d, ]*\Z""", re.MULTILINE)
 _TOTAL = re.compile(r"^# Total number of params: (\d+)", re.MULTILINE)
 _COUNTER = re.compile(r"(?:^|/)(?:global_step|save_counter|iter|_iterations)(?:/\.ATTRIBUTES|$)")
 
 
 def read_listing(path: Path) -> Contents:
-    text = read_text(path).replace("\\n", "\n")  # as `print` shows the reader's bytes
+    text = "\n".join(read_text(path).splitlines())
+    text = text.replace("\\n", "\n")  # as `print` shows the reader's bytes
     matches = next(filter(None, (list(form.finditer(text)) for form in _FORMS)), [])
     if not matches:
         raise InputError(
@@ -50,7 +53,7 @@ def read_listing(path: Path) -> Contents:
                 entries[name] = tensor
         except InputError as error:
             raise InputError(str(error), location) from None
-    _check_last_line(text, matches[-1].end(), Location(str(path), line + 1))
+    _check_nothing_is_missed(text, matches, str(path))
     contents = checkpoint_contents(entries, {})
     untyped = [] if "dtype" in matches[0].groupdict() else [Finding("listing_without_dtypes")]
     totals = [int(each) for each in _TOTAL.findall(text)]
@@ -69,6 +72,10 @@ def _likely_dtype(name: str) -> str:
     return "int64" if _COUNTER.search(name) else "float32"
 
 
-def _check_last_line(text: str, end: int, location: Location) -> None:
-    if re.search(r"""(?:\(\w+\)|['"][,:])\s*\[[\d, ]*\s*\Z|\(DT_\w*\)?\s*\Z""", text[end:]):
-        raise InputError("stops in the middle of an entry. Copy the whole listing.", location)
+def _check_nothing_is_missed(text: str, matches: Sequence[re.Match[str]], file: str) -> None:
+    """Logs and values may lie between the entries, but not a piece of another entry."""
+    ends = [0, *(each.end() for each in matches)]
+    for start, stop in zip(ends, [*(each.start() for each in matches), len(text)], strict=True):
+        if piece := _PIECE_OF_ENTRY.search(text, start, stop):
+            message = "this entry is cut short, or has no shape. Copy the whole listing again."
+            raise InputError(message, Location(file, text.count("\n", 0, piece.start()) + 1))

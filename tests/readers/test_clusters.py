@@ -80,6 +80,7 @@ def test_a_tfjob_inside_a_list_with_only_a_request_for_memory():
         ('\n\nTF_CONFIG={"cluster": {"ps": [""]}}', 3, "address is empty"),
         ("python load.py --num_workers=8", None, "does not name any job"),
         ("kind: ElasticJob\nspec:\n  replicaSpecs:\n    ps: {autoScale: true}", 4, "`replicas`"),
+        ("ps: {count: n/a, cpu: 4}", 1, "not a number"),
         ("kind: PyTorchJob", None, "no TFJob"),
         ("kind: TFJob\n---\nkind: TFJob", 3, "2 TFJobs"),
         ("kind: TFJob\nspec: {}", 2, "tfReplicaSpecs"),
@@ -128,7 +129,7 @@ def test_a_volcano_job_whose_script_builds_tf_config():
             "template": {"spec": {"containers": [container]}},
         }
 
-    resources = {"limits": {"memory": "1200Mi"}}
+    resources = {"limits": {"memory": "1288490188800m"}}
     spec = {
         "plugins": {"tensorflow": ["--port=5000", "--ps=store"]},
         "tasks": [task("store", 2), task("gpu-workers", 6)],
@@ -137,7 +138,7 @@ def test_a_volcano_job_whose_script_builds_tf_config():
         yaml.dump({"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "spec": spec})
     )
     assert counts(found) == {"ps": 2, "worker": 6}
-    assert limits(found)["ps"] == (1200 << 20, None)
+    assert limits(found)["ps"] == (1_288_490_189, None)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ LOG = "2025-03-01 10:00:00.1: I tensorflow/core/util/port.cc:153] oneDNN is on [
 @pytest.mark.parametrize("name", ["vars.txt", "inspect.log", "listing"])
 @pytest.mark.parametrize(
     "text",
-    [LINES, f"{LOG}{LINES}\n# Total number of params: 43200096\n", LINES.replace("\n", "\r\n")],
+    [LINES, f"{LOG}INFO:root:] {LINES}\n# Total number of params: 43200096\n", LINES.replace("\n", "\r\n")],
 )
 def test_a_listing_is_read_under_any_name(name, text, tmp_path):
     (tmp_path / name).write_bytes(text.encode())
@@ -34,7 +34,7 @@ def test_lines_that_are_missing_show_against_the_total(tmp_path):
     ("text", "line", "cause"),
     [
         ("tensor_name:  w\n[1. 2.]\n", None, "no shapes"),
-        (LINES + "x (DT_FLOAT) [90", 5, "middle of an entry"),
+        (LINES + "x (DT_FLOAT) [90", 5, "cut short"),
         (LINES + "x (DT_INT2) [4]\n", 5, "cannot size"),
     ],
 )
