@@ -62,7 +62,7 @@ def rig_scenario(model: str, strategy: str) -> Json:
         "cluster": {"ps": case.ps, "worker": case.workers},
         "hardware": {"default": {"network": f"{case.mbit} Mbit/s"}},
         "model": {"variables": unplaced_variables(case.run)} if case.run else model,
-        "workload": {"compute": case.compute_s, "optimizer": case.optimizer},
+        "workload": {"compute": case.compute_s, "optimizer": case.optimizer, "schedule": "phased"},
     }
     placement = simulator.place(simulator.load(config), strategy)
     return to_scenario(placement, f"{model}-{strategy}") | {"model": model}

@@ -134,7 +134,9 @@ def _from_jobs(format: str, jobs: LocatedDict) -> ClusterFile:
     )
     found = ClusterFile(format, parse_jobs(tasks), tuple(hardware), assumed)
     # Any other index shows the gap by itself, and the cluster warns of that.
-    by_index = any(job_name(job) == "worker" and isinstance(tasks[job], LocatedDict) for job in tasks)
+    by_index = any(
+        job_name(job) == "worker" and isinstance(tasks[job], LocatedDict) for job in tasks
+    )
     is_own_view = by_index and list(found.jobs["worker"]) == [0]
     return replace(found, warnings=(Finding("own_worker_only"),)) if is_own_view else found
 

@@ -14,7 +14,11 @@ LOG = "2025-03-01 10:00:00.1: I tensorflow/core/util/port.cc:153] oneDNN is on [
 @pytest.mark.parametrize("name", ["vars.txt", "inspect.log", "listing"])
 @pytest.mark.parametrize(
     "text",
-    [LINES, f"{LOG}INFO:root:] {LINES}\n# Total number of params: 43200096\n", LINES.replace("\n", "\r\n")],
+    [
+        LINES,
+        f"{LOG}INFO:root:] {LINES}\n# Total number of params: 43200096\n",
+        LINES.replace("\n", "\r\n"),
+    ],
 )
 def test_a_listing_is_read_under_any_name(name, text, tmp_path):
     (tmp_path / name).write_bytes(text.encode())
