@@ -23,7 +23,7 @@ _SYMBOLS: dict[type[ast.AST], str] = {
     ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.Invert: "~",
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
 }  # fmt: skip
-_MENDS: dict[type[ast.AST], str] = {
+_FIXES: dict[type[ast.AST], str] = {
     ast.Pow: "Write pow(a, b).",
     ast.Mod: "Write rem(a, b).",
     ast.FloorDiv: "Write a / b, which truncates integers, or floor(a / b).",
@@ -33,9 +33,7 @@ _MENDS: dict[type[ast.AST], str] = {
     ast.IfExp: "Write select(condition, a, b).",
     ast.Compare: "Compare two values at a time, in brackets, as in (0 < x) & (x < 1).",
 }
-_GENERAL_MEND = (
-    "Use x, y, z, numbers, + - * / & | ^ ~, comparisons and functions such as max(x, 0)."
-)
+_GENERAL_FIX = "Use x, y, z, numbers, + - * / & | ^ ~, comparisons and functions such as max(x, 0)."
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +86,7 @@ def parse(text: str) -> Node:
         )
     source = " ".join(text.split())
     if stray := _STRAY_CHARACTER.search(source):
-        raise refusal(source, f"{quoted(stray[0])} is not part of a map. {_GENERAL_MEND}")
+        raise refusal(source, f"{quoted(stray[0])} is not part of a map. {_GENERAL_FIX}")
     return _Reader(source, OPERAND_NAMES).read(_python_tree(source), depth=1)
 
 
@@ -147,8 +145,8 @@ class _Reader:
                 return Apply(text, _SYMBOLS[type(op)], self._each([a, b], depth))
             case ast.Call(ast.Name(name), arguments, []):
                 return self._call(text, name, arguments, depth)
-        mend = _MENDS.get(type(getattr(node, "op", node)), _GENERAL_MEND)
-        raise refusal(text, f"a map has no such form. {mend}")
+        fix = _FIXES.get(type(getattr(node, "op", node)), _GENERAL_FIX)
+        raise refusal(text, f"a map has no such form. {fix}")
 
     def _each(self, nodes: list[ast.expr], depth: int) -> tuple[Node, ...]:
         return tuple([self.read(node, depth + 1) for node in nodes])
@@ -175,8 +173,8 @@ def _check_call(text: str, name: str, count: int) -> None:
     if name in forms:
         raise refusal(text, f"these are not the arguments of {name}. Write it as {forms[name]}.")
     if name not in FUNCTIONS:
-        mend = did_you_mean(name, [*FUNCTIONS, *forms])
-        raise refusal(text, f"there is no function {quoted(name)}. {mend}")
+        fix = did_you_mean(name, [*FUNCTIONS, *forms])
+        raise refusal(text, f"there is no function {quoted(name)}. {fix}")
     if count != (arity := FUNCTIONS[name].arity):
         raise refusal(text, f"{name} takes {arity} argument{'s' * (arity > 1)}, not {count}.")
 

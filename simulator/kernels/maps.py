@@ -13,11 +13,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simulator.kernels.blocks import Array, blocks
+from simulator.kernels.blocks import CACHE_LINE_BYTES, Array, blocks, result_like, scratch
 from simulator.kernels.expression import build_program
 from simulator.kernels.fusion import run_fused
 from simulator.kernels.grammar import OPERAND_NAMES, refusal
-from simulator.kernels.memory import CACHE_LINE_BYTES, result_like, scratch
 from simulator.kernels.schedule import Schedule, schedule
 from simulator.kernels.signatures import DTYPES
 from simulator.parsing.errors import InputError, quoted

@@ -115,8 +115,8 @@ def _after(stage: Stage, source: Elements) -> Elements:
 
 def _checked_count(stage: Stage) -> int:
     if stage.kind not in _LEAST_COUNTS:
-        mend = did_you_mean(stage.kind, [*_LEAST_COUNTS, "map"])
-        raise InputError(f"there is no such stage. {mend}")
+        fix = did_you_mean(stage.kind, [*_LEAST_COUNTS, "map"])
+        raise InputError(f"there is no such stage. {fix}")
     count, least = stage.argument, _LEAST_COUNTS[stage.kind]
     if type(count) is not int or not least <= count <= _MOST_COUNT:
         raise InputError(f"give it a whole number from {least} to 2**63 - 1.")

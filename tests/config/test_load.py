@@ -11,7 +11,7 @@ from simulator.config.load import load_file
 from simulator.config.schema.config import json_schema
 from tests.support.cli import write_config
 from tests.support.data import INPUTS, ROOT
-from tests.support.scenarios import scenario, var
+from tests.support.scenarios import ps, scenario, var, warnings_by_code
 
 EVERY_KEY = ROOT / "tests/data/every_key.yaml"
 
@@ -117,6 +117,94 @@ def test_vary_changes_a_copy_and_checks_it():
         base.vary(worker=3)
     with pytest.raises(InputError, match="too small"):
         base.vary(steps=0)
+
+
+def test_a_job_may_give_its_count_by_name():
+    loaded = scenario("vgg16", ps={"count": 3}, workers={"Replicas": "5"})
+    assert (len(loaded.cluster.ps), len(loaded.workers)) == (3, 5)
+
+
+@pytest.mark.parametrize(
+    "memory, size_bytes",
+    [("1288490188800m", 1_288_490_189), (34_359_738_368, 32 << 30), ("9 B", 9)],
+)
+def test_a_memory_that_is_clearly_bytes_is_taken(memory, size_bytes):
+    loaded = scenario("vgg16", hardware={"default": {"memory": memory}})
+    assert loaded.vary(steps=2).cluster.ps[0].hardware.memory_bytes == size_bytes
+
+
+def test_the_mode_follows_the_rules_and_architecture_unless_it_is_stated():
+    def modes(start):
+        v2 = start.vary(rules="v2")
+        return [each.workload.mode for each in (start, v2, v2.vary(steps=1), v2.vary(rules="v1"))]
+
+    unstated = scenario("vgg16")
+    assert unstated.workload.schedule == "overlapped"
+    assert modes(unstated) == ["sync", "async", "async", "sync"]
+    assert modes(unstated.vary(mode="sync")) == ["sync"] * 4
+    assert modes(unstated.vary(mode="async")) == ["async"] * 4
+    assert modes(unstated.vary(architecture="all_reduce")) == ["sync"] * 4
+
+
+def test_sync_under_parameter_server_strategy_warns():
+    def warns(**changes):
+        placement = simulator.place(scenario([var("w", 4)]).vary(**changes))
+        return bool(warnings_by_code(placement, "no_such_mode"))
+
+    assert warns(rules="v2", mode="sync")
+    assert not warns(rules="v2") and not warns(mode="sync")
+    assert not warns(rules="v2", architecture="all_reduce")
+
+
+def test_all_reduce_needs_no_ps_and_then_its_chief_trains():
+    config = {
+        "cluster": {"chief": 1, "worker": 2},
+        "model": "vgg16",
+        "placement": {"rules": "v2"},
+        "workload": {"architecture": "all_reduce"},
+    }
+    assert len(simulator.load(config).workers) == 3
+
+
+def overruled(changed):
+    return [each.message for each in warnings_by_code(simulator.place(changed), "overruled")]
+
+
+def test_a_hardware_keyword_holds_for_every_job_and_names_a_task_that_keeps_its_own():
+    hardware = {"/job:ps": {"memory": "32 GB", "cores": 2}, ps(1): {"network": "1 Gbit/s"}}
+    base = scenario([var("w", 4)], hardware=hardware)
+    smaller = base.vary(memory="8 GB")
+    assert [(t.hardware.memory_bytes, t.hardware.cores) for t in smaller.cluster.ps] == [
+        (8e9, 2)
+    ] * 2
+    assert not overruled(base) and not overruled(smaller)
+    faster = base.vary(network="8 Gbit/s").vary(steps=2)
+    assert [task.hardware.network_bytes_per_s for task in faster.cluster.ps] == [1e9, 1.25e8]
+    [message] = overruled(faster)
+    assert "`hardware./job:ps/task:1.network` overrules it" in message
+    assert not overruled(faster.vary({"hardware./job:ps/task:1.network": "2 Gbit/s"}))
+
+
+def test_a_default_that_is_set_by_name_says_what_overrules_it(tmp_path):
+    loaded = load_file(write_config(tmp_path, BASE), ["hardware.default.cores=8"])
+    assert "`hardware./job:ps.cores`" in overruled(loaded)[0]
+
+
+def test_a_changed_optimizer_names_the_variables_that_keep_their_own():
+    base = scenario([var("table", 100, optimizer="adagrad"), var("w", 4)])
+    [message] = overruled(changed := base.vary(optimizer="adam"))
+    assert "'table', which has its own" in message
+    assert not overruled(changed.vary({'model.overrides."*".optimizer': None}))
+
+
+def test_a_changed_batch_size_remembers_what_compute_was_given_for(tmp_path):
+    base = scenario("vgg16", workload={"batch_size": 32, "compute": "1 s"})
+    doubled = base.vary(batch_size=64)
+    assert [each.timed_batch_size for each in (doubled, doubled.vary(batch_size=128))] == [32, 32]
+    for settled in base, doubled.vary(compute="2 s"), doubled.vary(batch_size=32):
+        assert settled.timed_batch_size is None
+    path = write_config(tmp_path, base.to_dict())
+    assert load_file(path, ["workload.batch_size=64"]).timed_batch_size == 32
 
 
 def test_the_published_schema_is_the_generated_one():

@@ -82,6 +82,24 @@ workload: {mode: asinc}
         ("placement: {strategy: gredy}", "Did you mean 'greedy'"),
         ("hardware: {network: 1 Gbit/s}", "default: {network: ...}"),
         ("hardware: {ps: {cores: 2}}", "Did you mean '/job:ps'"),
+        ("latency: 1 ms", "Put it under `hardware.default`"),
+        ("workload: {strategy: greedy}", "Put it under `placement`"),
+        ("workload: {learning_rate: 0.1}", "Put it in an `optimizer`"),
+        ("hardware: {racks: {a: 1 Gbit/s}}", "Put it at the top level"),
+        ("hardware: {default: {gpus: 8}}", "Did you mean 'accelerators'"),
+        ("hardware: {default: {memory: 4}}", "4 of what?"),
+        ("hardware: {default: {reserved: 512}}", "512 of what?"),
+        ("hardware: {default: {memory: 1 GiB, reserved: 1 GiB}}", "leaves none"),
+        ("hardware: {default: {rack: a}}", "Add it to `racks`"),
+        ("racks: {a: {}}", "`uplink` is missing"),
+        ("workload: {architecture: all_reduce, mode: async}", "always sync"),
+        ("workload: {architecture: hybrid, mode: async}", "always sync"),
+        ("workload: {architecture: hybrid, backup_workers: 1}", "needs every worker"),
+        ("workload: {mode: async, backup_workers: 1}", "waits for nobody"),
+        ("workload: {backup_workers: 2}", "Write at most 1"),
+        ("workload: {wire_dtype: int8}", "cannot carry a gradient"),
+        ("workload: {optimizer: {name: adamw, api: legacy}}", "Write `api: keras`"),
+        ("workload: {optimizer: {name: sgd, momentum: 0.9}}", "legacy sgd takes no `momentum`"),
     ],
 )
 def test_one_mistake_gets_its_line_and_cause(tmp_path, line, cause):
@@ -94,6 +112,12 @@ def test_one_mistake_gets_its_line_and_cause(tmp_path, line, cause):
         (MODEL + "cluster: {ps: 2, workers: 2}", "Did you mean 'worker'"),
         (MODEL + "cluster: {ps: 2}", "no task trains"),
         (MODEL + "cluster: {ps: 1e9, worker: 1}", "over the limit"),
+        (MODEL + "cluster: {worker: 2, network: 1 Gbit/s}", "Put it under `hardware.default`"),
+        (MODEL + "cluster: {worker: {count: 2, memory: 4}}", "under `hardware`"),
+        (MODEL + "cluster: {worker: [[::1]:4000]}", "Quote it"),
+        (MODEL + "cluster: {worker: 2}\nworkload: {architecture: hybrid}", "Add `ps: 1`"),
+        (MODEL + "cluster: {worker: 2}\nplacement: {rules: v2}", "needs a ps"),
+        (CLUSTER + "model: {variables: [{name: a, shape: [], growth: 5%/month}]}", "no rows"),
         (CLUSTER + "model: resnet-5o", "Did you mean 'resnet50'"),
         (CLUSTER + "model: {variables: []}", "has no variables"),
         (CLUSTER + "model: {variables: [{name: a}]}", "`shape` is missing"),
@@ -109,6 +133,32 @@ def test_one_mistake_gets_its_line_and_cause(tmp_path, line, cause):
 )
 def test_a_mistake_in_the_cluster_or_model_gets_its_line_and_cause(tmp_path, text, cause):
     assert_reported(problems(write_config(tmp_path, text)), {2: cause})
+
+
+@pytest.mark.parametrize(
+    "name, expected",
+    [
+        ("bare_memory", {2: "64 of what?"}),
+        ("bare_ipv6", {3: "Quote it"}),
+        ("guessed_keys", {None: "`model` is missing", 2: "`hardware.default`", 3: "under `model`"}),
+    ],
+)
+def test_a_guess_gets_its_fix(name, expected):
+    assert_reported(problems(INPUTS / f"files/{name}.yaml"), expected)
+
+
+@pytest.mark.parametrize(
+    "worker_rack, cause", [("b", "share the host 'n0'"), ("rack-a", "Did you mean 'rack_a'")]
+)
+def test_a_host_is_in_one_listed_rack(worker_rack, cause):
+    config = {
+        "cluster": {"ps": ["n0:1"], "worker": ["n0:2"]},
+        "racks": {"rack_a": "1 Gbit/s", "b": "1 Gbit/s"},
+        "hardware": {"/job:ps": {"rack": "Rack_A"}, "/job:worker": {"rack": worker_rack}},
+        "model": "vgg16",
+    }
+    with pytest.raises(InputError, match=cause):
+        simulator.load(config)
 
 
 def paths_in(node, path=()):
@@ -140,6 +190,7 @@ JUNK = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(st.sampled_from([*paths_in(FULL)]), st.sampled_from(JUNK))
 def test_any_value_anywhere_places_or_gets_an_input_error(path, junk):
