@@ -40,7 +40,7 @@ PLACES = [
     (Workload, "workload", lambda s: s.workload),
 ]
 # A new key needs an entry here only if it takes none of the usual values.
-USUAL = ["3", "0.5", "7 Gbit/s", "7 GiB", True, False, "float16", "int32", "a", "5%/month"]
+USUAL = ["3", "2", "0.5", "7 Gbit/s", "7 GiB", True, False, "float16", "int32", "a", "5%/month"]
 SPECIAL = {
     "after": "6 months",
     "colocate_with": "first",
@@ -69,7 +69,7 @@ def changed_by(setting, key, holder, path):
     """The first scenario in which `--set` gives the key's field a new value."""
     before = getattr(holder(load_file(path)), key.field)
     choices = key.kind.json_schema.get("enum", []) if key.kind else []
-    for value in [SPECIAL[key.name]] if key.name in SPECIAL else [*choices, *USUAL]:
+    for value in choices or ([SPECIAL[key.name]] if key.name in SPECIAL else USUAL):
         with suppress(InputError):
             changed = load_file(path, [f"{setting}={json.dumps(value)}"])
             if getattr(holder(changed), key.field) != before:

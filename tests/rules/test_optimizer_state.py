@@ -5,12 +5,13 @@ import json
 import pytest
 
 import simulator
+from simulator import DeviceSpec
 from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.rules import RULES
 from simulator.rules.v2 import ParameterServerStrategyRules
 from tests.kernels.keras_optimizers import KERAS_SPECS, in_keras
 from tests.support.data import ROOT
-from tests.support.scenarios import placed, scenario, var
+from tests.support.scenarios import placed, ps, scenario, var
 
 LEGACY_SPECS = [
     *map(OptimizerSpec, ["sgd", "momentum", "adagrad", "rmsprop", "adam", "ftrl"]),
@@ -58,9 +59,9 @@ def test_names_and_order_are_those_that_keras_creates(spec):
 def test_keras_slots_and_the_counter_are_where_a_real_cluster_put_them(name):
     record = json.loads((RECORDS / f"{name}.json").read_text())
     real = {
-        part: {row["name"]: row["device"].replace("/replica:0", "").split("/device")[0] for row in rows}
+        part: {row["name"]: ps(DeviceSpec.from_string(row["device"]).task) for row in rows}
         for part, rows in record["placed"].items()
-    }  # fmt: skip
+    }
     num_ps = len(record["job"]["cluster"]["ps"])
     first_turn = int(next(iter(real["variables"].values()))[-1])
     counters = [var(f"counter_{i}", dtype="int64") for i in range(first_turn)]
