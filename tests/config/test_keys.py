@@ -56,12 +56,13 @@ SPECIAL = {
     "variables": [{"name": "other", "shape": [2]}],
 }
 NEED_A_FILE = {"sample", "columns", "summary"}  # tested with samples
+REFUSED = {"model.overrides.t.name", "model.variables.1.lookup.ids_per_example"}  # it has `ids`
 SETTLED_BY_A_PLAN = {"after", "device", "from", "overrides", "partitioner", "variables"}
 CASES = [
     pytest.param(f"{place}.{name}", key, holder, id=f"{place}.{name}")
     for declaring, place, holder in PLACES
     for name, key in keys_of(declaring).items()
-    if name not in NEED_A_FILE and (place, name) != ("model.overrides.t", "name")
+    if name not in NEED_A_FILE and f"{place}.{name}" not in REFUSED
 ]
 
 
