@@ -25,6 +25,8 @@ def _best_change(placement: Placement) -> Finding:
     scenario, predicts = placement.scenario, has_link_rates(placement.scenario)
     if scenario.workload.architecture == "all_reduce":
         return Finding("no_placement_to_change")
+    if not scenario.cluster.ps:
+        return Finding("add_a_ps")
     free_to_split = replace(scenario, placement=replace(scenario.placement, partitioner=Auto()))
     try:
         current = trial_of(placement.strategy, placement, predicts=predicts)

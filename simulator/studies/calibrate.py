@@ -1,197 +1,268 @@
-"""A transport under which `predict` gives a step time that the user measured."""
+"""A transport under which `predict` gives the step times that the user measured."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any, Literal, NamedTuple
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 
-from simulator.cluster.transport import IDEAL, LEAST_EFFICIENCY, MOST_DUPLEX_RATIO, Transport
+from simulator.cluster.transport import IDEAL, Transport
+from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.engines.flow.predict import predict
-from simulator.engines.flow.prediction import Prediction
 from simulator.engines.result import Result
-from simulator.parsing.errors import InputError
-from simulator.parsing.notice import Notice
+from simulator.finding import Finding
+from simulator.parsing.errors import InputError, Problem
 from simulator.parsing.units import format_seconds, parse_seconds
-from simulator.placement.placement import JSON_VERSION, Placement
+from simulator.placement.place import place
+from simulator.placement.placement import Placement
+from simulator.studies.calibration import Alternative, Calibration, TimedRun, readings_of
+from simulator.studies.counts import resized
+from simulator.studies.fitting import MOST_FACTOR, Factors, Fitter, scaled
+from simulator.studies.observed import Observation, Observed, read_observed
+from simulator.studies.trial import NOISE, TIE
+from strategies import BUILT_IN, Strategy
 
-_CLOSE_ENOUGH = 5e-4
-_LOOSE = 0.02
-_MOST_REFINEMENTS = 24
-_LEAST_CPU_COST = 1e-3
-_MOST_COST = 1 / LEAST_EFFICIENCY
-_LUCK = 0.9  # real async runs of one job differ by this much
-_MOST_UNFAIRNESS = 1.0
-_ENDLESS_BURST_BYTES = 1 << 40
-
-_Fitted = Literal["links", "cpu", "sharing"]
+_ASYNC_NOISE = 0.10
+"""Real async runs of one job differ by this much."""
+_COMPUTE_NOISE = 0.10
+"""So does compute that was timed alone, from the same compute in a cluster."""
+_SMALL_MOVE = 1.25
+"""A miss that noise would explain may move a figure by no more than this factor."""
 
 
 @dataclass(frozen=True)
-class Calibration:
-    measured_step_s: float
-    fitted: _Fitted
-    """What one measurement was taken to say something about."""
-    before: Result
-    """The prediction under the config's own transport."""
-    after: Result
+class _Run:
+    """An observation, and the job that it was of."""
+
+    observation: Observation
+    placement: Placement
+    strategy: str | Strategy | None
+    """None if the job cannot be placed again."""
+    _results: dict[tuple[Transport, bool], Result] = field(default_factory=dict)
+
+    def under(self, transport: Transport, *, replan: bool = False) -> Result:
+        if (transport, replan) not in self._results:
+            scenario = replace(self.placement.scenario, transport=transport)
+            self._results[transport, replan] = predict(self.placed(scenario, replan))
+        return self._results[transport, replan]
+
+    def placed(self, scenario: Scenario, replan: bool) -> Placement:
+        if replan and self.strategy:
+            return place(scenario, self.strategy)
+        return replace(self.placement, scenario=scenario)
 
     @property
-    def transport(self) -> dict[str, object]:
-        """The value of a config's `transport`."""
-        spelled = self.after.placement.scenario.transport.to_dict()
-        return {"name": spelled} if isinstance(spelled, str) else spelled
+    def before(self) -> Result:
+        return self.under(self.placement.scenario.transport)
 
     @property
-    def warnings(self) -> tuple[Notice, ...]:
-        return tuple(_warnings(self))
-
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON of `placesim calibrate`."""
-        return {
-            "version": JSON_VERSION,
-            "transport": self.transport,
-            "fitted": self.fitted,
-            "measured_step_s": self.measured_step_s,
-            "uncalibrated_step_s": self.before.timing.step_s,
-            "calibrated_step_s": self.after.timing.step_s,
-            "assumptions": list(self.after.assumptions),
-            "warnings": [warning.to_dict() for warning in self.warnings],
-        }
+    def noise(self) -> float:
+        return _ASYNC_NOISE if self.placement.scenario.workload.mode == "async" else NOISE
 
 
-class _Dial(NamedTuple):
-    """Transports by one cost, from `least` up. A step time is close to linear in it."""
+def calibrate(
+    placement: Placement,
+    step_time: float | str | None = None,
+    *,
+    observed: Observed | None = None,
+    strategy: str | Strategy | None = None,
+) -> Calibration:
+    """Fit to a worker's mean step (seconds, or text such as "480 ms"), or to several timed runs.
 
-    fitted: _Fitted
-    transport: Callable[[float], Transport]
-    least: float
-
-
-def calibrate(placement: Placement, step_time: float | str) -> Calibration:
-    """Fit to a worker's mean step: seconds, or text such as "480 ms".
-
-    Raises InputError if no transport could give that step on the declared hardware.
+    `strategy` is needed only if it is your own, and the runs are on other clusters.
+    Raises InputError if no transport could give a step on the declared hardware.
     """
-    measured_s = parse_seconds(step_time)
-
-    @cache
-    def under(transport: Transport) -> Result:
-        return predict(
-            replace(placement, scenario=replace(placement.scenario, transport=transport))
-        )
-
-    before = under(placement.scenario.transport)
-    dials = list(_dials(before))
-    for dial in dials:
-        if after := _fit(dial, under, measured_s):
-            return Calibration(measured_s, dial.fitted, before, after)
-    ends = [(dial.fitted, under(dial.transport(dial.least))) for dial in dials]
-    fitted, fastest = min(ends, key=lambda end: end[1].timing.step_s)
-    fastest_s, is_async = fastest.timing.step_s, placement.scenario.workload.mode == "async"
-    if fitted == "sharing" and is_async and _LUCK * fastest_s < measured_s < fastest_s:
-        return Calibration(measured_s, fitted, before, fastest)
-    raise InputError(_why_no_fit(before, measured_s, fastest_s))
-
-
-def _dials(before: Result) -> Iterator[_Dial]:
-    """The likeliest cause first: the busier of links and CPUs. Then ever fewer overheads."""
-    given, predicted = before.placement.scenario.transport, before.details
-    assert isinstance(predicted, Prediction)
-    busy = predicted.utilisation.values()
-    if max(each.cpu for each in busy) > max(each.send + each.receive for each in busy):
-        yield _Dial("cpu", partial(_with_cpu_cost, given), _LEAST_CPU_COST)
-    yield _Dial("links", partial(_with_link_cost, given), 1)
-    full_rate = _with_link_cost(given, 1)
-    yield _Dial("cpu", partial(_with_cpu_cost, full_rate), _LEAST_CPU_COST)
-    yield _Dial("links", partial(_with_link_cost, IDEAL), 1)
-    if given.unfairness:
-        yield _Dial("sharing", partial(_with_evenness, full_rate), 1)
-
-
-def _rounded(figure: float) -> float:
-    """What is printed is what was tried, so pasting it gives the same prediction."""
-    return float(f"{figure:.4g}")
-
-
-def _with_link_cost(transport: Transport, cost: float) -> Transport:
-    return replace(transport, efficiency=_rounded(1 / cost))
-
-
-def _with_cpu_cost(transport: Transport, cost: float) -> Transport:
-    return replace(
-        transport,
-        request_s=_rounded(transport.request_s * cost),
-        copy_bytes_per_s=_rounded(transport.copy_bytes_per_s / cost),
-        update_bytes_per_s=_rounded(transport.update_bytes_per_s / cost),
+    runs, unused_columns = _runs(placement, step_time, observed, strategy)
+    for run in runs:
+        _check_is_possible(run)
+    given = placement.scenario.transport
+    fitter = _fitter(runs, given, replan=False)
+    factors = fitter.best()
+    doubt = _doubt(runs, fitter, factors)
+    results = [run.before for run in runs]
+    if doubt is None:
+        # The planner splits for the transport that it is given, so pasting may change the plan.
+        pasted = _fitter(runs, given, replan=True)
+        if pasted.worst(factors) > fitter.worst(factors) + TIE / 4:
+            factors = min(factors, pasted.fit(list(factors)), key=pasted.worst)
+        results = [run.under(scaled(given, factors), replan=True) for run in runs]
+    needs_explaining = fitter.worst({}) > NOISE or _readings_differ(runs)
+    return Calibration(
+        tuple(TimedRun(r.observation, r.before, a) for r, a in zip(runs, results, strict=True)),
+        "+".join(factors),
+        doubt,
+        tuple(_alternatives(runs)) if needs_explaining else (),
+        tuple(unused_columns),
     )
 
 
-def _with_evenness(transport: Transport, evenness: float) -> Transport:
-    """Under uneven shares some workers push while others pull, which shortens a step."""
-    return replace(
-        transport,
-        unfairness=_rounded(_MOST_UNFAIRNESS / evenness),
-        burst_bytes=_ENDLESS_BURST_BYTES,
-        duplex_ratio=MOST_DUPLEX_RATIO,
+def _runs(
+    placement: Placement,
+    step_time: float | str | None,
+    observed: Observed | None,
+    strategy: str | Strategy | None,
+) -> tuple[list[_Run], list[str]]:
+    if not isinstance(placement, Placement):
+        raise InputError(
+            f"Calibrating takes a placement, not a {type(placement).__name__}. "
+            "Pass it simulator.place(scenario)."
+        )
+    if step_time is None and observed is None:
+        raise InputError("There is nothing to fit. Give `--step-time`, or `--observed runs.csv`.")
+    is_repeatable = placement.is_built_in or placement.strategy == AS_SAVED
+    strategy = strategy or (placement.strategy if is_repeatable else None)
+    runs, problems = [], []
+    if step_time is not None:
+        own = None if placement.moved else strategy  # a plan near an old one cannot be made again
+        runs.append(_Run(Observation(parse_seconds(step_time)), placement, own))
+    observations, unused_columns = ([], []) if observed is None else read_observed(observed)
+    for observation in observations:
+        try:
+            runs.append(_observed_run(observation, placement, strategy))
+        except InputError as error:
+            problems += [Problem(each.message, observation.location) for each in error.problems]
+    if problems:
+        raise InputError(problems)
+    return runs, unused_columns
+
+
+def _observed_run(seen: Observation, base: Placement, strategy: str | Strategy | None) -> _Run:
+    scenario = base.scenario
+    num_ps = len(scenario.cluster.ps) if seen.ps is None else seen.ps
+    if seen.workers == 0:
+        raise InputError("a run needs a worker. Write 1 or more.")
+    scenario = resized(scenario, num_ps, seen.workers or len(scenario.workers))
+    scenario = scenario.vary(seen.settings) if seen.settings else scenario
+    if any(key.lower().startswith("placement.strategy") for key in seen.settings):
+        strategy = scenario.placement.strategy
+    if strategy is None:
+        raise InputError(f"each run is placed anew. Pass your `{base.strategy}` as `strategy=`.")
+    indices = {task.index for task in scenario.cluster.ps}
+    if absent := sorted({*seen.traffic_bytes_per_s, *seen.cores} - indices):
+        raise InputError(f"this run has no ps {absent[0]}. Leave its cells empty; ps count from 0.")
+    run = _Run(seen, place(scenario, strategy), strategy)
+    run.under(scenario.transport)  # so that a missing link rate is told with its line
+    return run
+
+
+def _fitter(runs: Sequence[_Run], given: Transport, *, replan: bool) -> Fitter:
+    def steps_under(transport: Transport) -> list[float]:
+        return [run.under(transport, replan=replan).timing.step_s for run in runs]
+
+    return Fitter(given, [run.observation.step_s for run in runs], steps_under)
+
+
+def _readings_differ(runs: Sequence[_Run]) -> bool:
+    return any(each.differs for run in runs for each in readings_of(run.observation, run.before))
+
+
+def _doubt(runs: Sequence[_Run], fitter: Fitter, factors: Factors) -> Finding | None:
+    """Returns why the runs cannot fix those figures, if they cannot."""
+    if _readings_differ(runs):
+        return Finding("not_determined", {"case": "readings"})
+    is_within_noise = all(
+        abs(run.before.timing.step_s - run.observation.step_s)
+        <= NOISE * run.observation.step_s + _COMPUTE_NOISE * run.before.timing.phases.compute_s
+        for run in runs
+    )
+    is_large = any(abs(math.log(factor)) > math.log(_SMALL_MOVE) for factor in factors.values())
+    if len(runs) == 1 and fitter.worst(factors) > runs[0].noise:
+        return Finding("not_determined", {"case": "no_one_figure"})
+    if (is_within_noise and is_large and len(runs) == 1) or not fitter.fixes(factors):
+        values = {
+            "case": "hidden",
+            "figure": next(iter(factors)),
+            "compute_share": min(
+                r.before.timing.phases.compute_s / r.before.timing.step_s for r in runs
+            ),
+        }
+        return Finding("not_determined", values)
+    return None
+
+
+def _check_is_possible(run: _Run) -> None:
+    measured_s, given = run.observation.step_s, run.placement.scenario.transport
+    timing = run.before.timing
+    if abs(timing.step_s - measured_s) <= run.noise * measured_s:
+        return
+    if measured_s > timing.step_s:
+        figures = {"links": MOST_FACTOR, "cpu": MOST_FACTOR}
+        if measured_s <= run.under(scaled(given, figures)).timing.step_s * (1 + run.noise):
+            return
+        why = "is too long for any link or CPU that works. Check its unit, and `workload.compute`."
+    else:
+        uneven = scaled(IDEAL, {"sharing": 1}) if given.unfairness else IDEAL
+        fastest_s = min(run.under(each).timing.step_s for each in (given, IDEAL, uneven))
+        if measured_s and measured_s >= fastest_s * (1 - run.noise):
+            return
+        why = (
+            f"is shorter than the {format_seconds(fastest_s)} that it takes with links at their "
+            "full rate and no overhead."
+        )
+        if measured_s <= timing.phases.compute_s * (1 - run.noise):
+            why = (
+                f"is shorter than the compute in it, {format_seconds(timing.phases.compute_s)}. "
+                "Check `workload.compute`, and give one worker's time for one step."
+            )
+        else:
+            why += f" {_what_would_explain(run).message}"
+    raise InputError(
+        f"No fit is physically possible: a step of {format_seconds(measured_s)} {why}",
+        run.observation.location,
     )
 
 
-def _fit(dial: _Dial, under: Callable[[Transport], Result], measured_s: float) -> Result | None:
-    """False position. Async steps are not smooth in the cost, so the best try is kept."""
-
-    def excess_s(cost: float) -> float:
-        return under(dial.transport(cost)).timing.step_s - measured_s
-
-    low, high = dial.least, 1.0
-    if excess_s(low) > _CLOSE_ENOUGH * measured_s:
-        return None
-    while excess_s(high) < -_CLOSE_ENOUGH * measured_s:
-        if high == _MOST_COST:
-            return None
-        low, high = high, min(4 * high, _MOST_COST)
-    best = min(high, low, key=lambda cost: abs(excess_s(cost)))
-    for _ in range(_MOST_REFINEMENTS):
-        if abs(excess_s(best)) <= _CLOSE_ENOUGH * measured_s:
-            break
-        share = excess_s(low) / (excess_s(low) - excess_s(high))
-        cost = low + (high - low) * min(max(share, 0.1), 0.9)  # so that a bend cannot stall it
-        low, high = (cost, high) if excess_s(cost) < 0 else (low, cost)
-        best = min(best, cost, key=lambda each: abs(excess_s(each)))
-    return under(dial.transport(best))
+def _what_would_explain(run: _Run) -> Finding:
+    """Picks the settings that match with the fewest changes; failing that, a quicker one."""
+    measured_s = run.observation.step_s
+    quick = [
+        Alternative(settings, result.timing.step_s)
+        for settings, (result,) in _other_settings([run], most_changes=3)
+        if result.timing.step_s <= measured_s * (1 + run.noise)
+    ]
+    close = [each for each in quick if each.step_s >= measured_s * (1 - run.noise)]
+    if not quick:
+        return Finding("no_setting_explains")
+    fewest = min(len(each.settings) for each in close or quick)
+    found = [each for each in close or quick if len(each.settings) == fewest]
+    found.sort(key=lambda each: abs(each.step_s - measured_s))
+    return Finding("settings_explain", {"found": found, "exactly": bool(close)})
 
 
-def _why_no_fit(before: Result, measured_s: float, fastest_s: float) -> str:
-    start = f"No fit is physically possible: a step of {format_seconds(measured_s)}"
-    if measured_s > fastest_s:
-        return (
-            f"{start} is too long for any link or CPU that works. Check its unit, and "
-            "`workload.compute`."
-        )
-    if measured_s < (compute_s := before.timing.phases.compute_s):
-        return (
-            f"{start} is shorter than the compute in it, {format_seconds(compute_s)}. "
-            "Check `workload.compute`, and give one worker's time for one step."
-        )
-    return (
-        f"{start} is shorter than the {format_seconds(fastest_s)} that it takes with links at "
-        "their full rate and no overhead. Check `network`, `latency`, `workload.compute`, "
-        "`workload.schedule` and the placement, and that tables have a `lookup`."
-    )
+def _alternatives(runs: Sequence[_Run]) -> Iterator[Alternative]:
+    """Where a dashboard contradicts the placement, matching it is enough: links may be slow too."""
+    any_time = _readings_differ(runs)
+    for settings, results in _other_settings(runs, most_changes=1):
+        pairs = list(zip(runs, results, strict=True))
+        misses = [abs(result.timing.step_s / run.observation.step_s - 1) for run, result in pairs]
+        readings = (each for run, result in pairs for each in readings_of(run.observation, result))
+        if (any_time or max(misses) <= NOISE) and not any(each.differs for each in readings):
+            yield Alternative(settings, results[0].timing.step_s)
 
 
-def _warnings(calibration: Calibration) -> Iterator[Notice]:
-    after = calibration.after
-    if not after.placement.scenario.workload.compute_s:
-        yield Notice(
-            "no_compute",
-            "`workload.compute` is 0, so the whole step was put down to the transport. "
-            "Time a step on one machine alone, and set it to that.",
-        )
-    if abs(after.timing.step_s / calibration.measured_step_s - 1) > _LOOSE:
-        yield Notice(
-            "loose_fit",
-            f"The closest fit gives {format_seconds(after.timing.step_s)} a step. Whether workers "
-            "fall in or out of step is partly chance: time a longer run, or a sync one.",
-        )
+def _other_settings(
+    runs: Sequence[_Run], most_changes: int
+) -> Iterator[tuple[dict[str, str], list[Result]]]:
+    """Predicts the runs under the other schedule, the other mode and the other strategies."""
+    first = runs[0].placement
+    workload = first.scenario.workload
+    options = {
+        "workload.schedule": {"phased", "overlapped"} - {workload.schedule},
+        "workload.mode": {"sync", "async"} - {workload.mode},
+        "placement.strategy": set(BUILT_IN) - {first.strategy},
+    }
+    for choice in product(*(["", *sorted(values)] for values in options.values())):
+        settings = {key: value for key, value in zip(options, choice, strict=True) if value}
+        if 0 < len(settings) <= most_changes:
+            try:
+                yield settings, [_with_settings(run, settings) for run in runs]
+            except InputError:
+                continue  # such as async with backup workers
+
+
+def _with_settings(run: _Run, settings: Mapping[str, str]) -> Result:
+    scenario = run.placement.scenario.vary(settings)
+    if "placement.strategy" in settings:
+        return predict(place(scenario, settings["placement.strategy"]))
+    return predict(run.placed(scenario, replan=True))

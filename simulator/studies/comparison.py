@@ -112,7 +112,9 @@ class Comparison(Study):
     def _why_keep(self, row: Trial) -> Finding:
         if row.architecture == "all_reduce":
             return Finding("nothing_to_place")
-        if row.ps and all(each.is_pinned for each in self.candidates):
+        if not row.ps:
+            return Finding("no_ps_to_choose")
+        if all(each.is_pinned for each in self.candidates):
             return Finding("nothing_can_move")
         values = {
             "all_fit": all(each.fits for each in self.candidates),

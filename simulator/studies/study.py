@@ -54,10 +54,6 @@ class Study(Displayed, ABC):
         """The row that the recommendation speaks of."""
         return self.recommended or self.best or min(self.candidates, key=lambda r: r.excess_bytes)
 
-    @property
-    def _shown(self) -> Trial:  # MOVED
-        return self.shown
-
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The recommendation, a sentence at a time."""

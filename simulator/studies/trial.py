@@ -139,10 +139,6 @@ class Trial:
         """What every study ranks by: the time for a unit of progress, or failing that, traffic."""
         return 1 / self.progress_per_s if self.progress_per_s else self.traffic_bytes / self.workers
 
-    @property
-    def cost(self) -> float:  # MOVED: use step_s or traffic_bytes
-        return self.traffic_bytes if self.step_s is None else self.step_s
-
     @cached_property
     def cost_per_hour(self) -> float | None:
         return costs.cost_per_hour(self.placement.scenario)

@@ -107,6 +107,10 @@ def nothing_to_place() -> str:
     return "every worker holds the whole model, so there is nothing to place"
 
 
+def no_ps_to_choose() -> str:
+    return "the cluster has no ps, so no strategy has a choice"
+
+
 def nothing_can_move() -> str:
     return "every variable is pinned, so no strategy can move one"
 
@@ -136,6 +140,10 @@ def keep_plan(noise: float) -> str:
 
 def cannot_replan(reason: str) -> str:
     return f"No other plan could be tried: {reason}"
+
+
+def add_a_ps() -> str:
+    return "The cluster has no ps, so no strategy has a choice. Try some with `placesim size`."
 
 
 def no_placement_to_change() -> str:

@@ -2,34 +2,49 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from simulator.cli.options import Config, Json, Settings, StrategyName, seconds_of
 from simulator.cli.output import Output
-from simulator.config.load import load_file
 from simulator.placement.place import place
 
 StepTime = Annotated[
-    str,
+    str | None,
     typer.Option(
         "--step-time", metavar="TIME", help="A worker's mean step as you timed it, like 0.5s."
+    ),
+]
+ObservedFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--observed",
+        metavar="FILE",
+        help="A CSV of timed runs: ps, workers, step_time, any --set key, and from a dashboard "
+        "ps0_traffic, ps0_cpu and so on.",
+        readable=False,
     ),
 ]
 
 
 def command(
     config: Config,
-    step_time: StepTime,
+    step_time: StepTime = None,
+    observed: ObservedFile = None,
     strategy: StrategyName = None,
     settings: Settings = None,
     as_json: Json = False,
 ) -> None:
-    """Fit `transport` to a step time that you measured."""
-    step_s = seconds_of(step_time, "--step-time")
-    placement = place(load_file(config, settings or ()), strategy)
-    from simulator.report.terminal.calibration import render
-    from simulator.studies.calibrate import calibrate
+    """Fit `transport` to step times that you measured."""
+    output = Output(as_json)
+    step_s = None if step_time is None else seconds_of(step_time, "--step-time")
+    placement = place(output.load(config, settings), strategy)
+    from simulator.report.views.calibration import calibration_text
+    from simulator.studies.calibrate import calibrate  # loads Numba
 
-    Output(as_json).show(calibrate(placement, step_s), render, fits=placement.fits)
+    calibration = calibrate(
+        placement, step_s, observed=observed, strategy=strategy or placement.strategy
+    )
+    output.show(calibration, calibration_text, fits=placement.fits)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from simulator.cli.options import (
+    After,
     Config,
     CsvFile,
     HtmlFile,
@@ -54,6 +55,7 @@ def command(
     workers: WorkerCounts = None,
     target: Target = None,
     goal: GoalName = None,
+    after: After = None,
     strategy: StrategyName = None,
     settings: Settings = None,
     as_json: Json = False,
@@ -65,7 +67,7 @@ def command(
     target_s = None if target is None else seconds_of(target, "--target-step-time")
     ps_counts = None if ps is None else checked_counts(ps, "--ps")
     worker_counts = None if workers is None else checked_counts(workers, "--workers")
-    scenario = output.load(config, settings)
+    scenario = output.load(config, settings, after)
     with status_line() as progress:
         sizing = size(
             scenario,

@@ -3,43 +3,102 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Iterator, Sequence
 
 import yaml
 
+from simulator.finding import Finding
 from simulator.parsing.units import format_rate, format_seconds
 from simulator.report.text import printable
-from simulator.studies.calibrate import Calibration
+from simulator.studies.calibration import Calibration, TimedRun
 
 _COMMENT_WIDTH = 76
 
 
 def calibration_text(calibration: Calibration) -> str:
-    before_s, after_s = calibration.before.timing.step_s, calibration.after.timing.step_s
-    summary = (
-        f"You measured {format_seconds(calibration.measured_step_s)} a step. The prediction was "
-        f"{format_seconds(before_s)}, and with this it is {format_seconds(after_s)}."
-    )
-    assumed = [f"Assumed: {assumption}" for assumption in calibration.after.assumptions]
+    runs = calibration.runs
+    above = [
+        *(_comments(_summary(calibration)) if len(runs) == 1 else _table(list(map(_times, runs)))),
+        *_table([row for run in runs for row in _readings(run)]),
+        *_comments(*_meaning(calibration)),
+    ]
+    if found := calibration.alternatives:
+        above += _comments(Finding("settings_explain", {"found": found, "exactly": True}).message)
     section = yaml.safe_dump({"transport": calibration.transport}, sort_keys=False)
-    return f"{_comments(summary, _meaning(calibration))}\n{section}{_comments(*assumed)}"
+    below = _comments(*(f"Assumed: {each}" for each in calibration.assumptions))
+    return "\n".join([*above, section.rstrip(), *below])
 
 
-def _meaning(calibration: Calibration) -> str:
-    scenario = calibration.after.placement.scenario
-    if calibration.fitted == "cpu":
-        return "The costs of the tasks' CPU work were fitted, all by one factor."
-    if calibration.fitted == "sharing":
-        return (
+def _summary(calibration: Calibration) -> str:
+    before_s, after_s = calibration.before.timing.step_s, calibration.after.timing.step_s
+    fitted = f", and with this it is {format_seconds(after_s)}" if calibration.determined else ""
+    return (
+        f"You measured {format_seconds(calibration.measured_step_s)} a step. The prediction was "
+        f"{format_seconds(before_s)}{fitted}."
+    )
+
+
+def _times(run: TimedRun) -> dict[str, str]:
+    scenario = run.after.placement.scenario
+    return {
+        "run": run.label or "--step-time",
+        "ps": f"{len(scenario.cluster.ps):,}",
+        "workers": f"{len(scenario.workers):,}",
+        "measured": format_seconds(run.observation.step_s),
+        "before": format_seconds(run.before.timing.step_s),
+        "after": format_seconds(run.after.timing.step_s),
+        "residual": f"{run.residual:+.1%}",
+    }
+
+
+def _readings(run: TimedRun) -> Iterator[dict[str, str]]:
+    for reading in run.readings:
+        shown = "{:.2f} cores".format if reading.quantity == "cores" else format_rate
+        yield {
+            "run": run.label,
+            "task": reading.task.label,
+            "observed": shown(reading.observed),
+            "predicted": shown(reading.predicted),
+            "": "differs" * reading.differs,
+        }
+
+
+def _meaning(calibration: Calibration) -> Iterator[str]:
+    if not calibration.determined:
+        yield "Nothing was fitted: the measurement does not determine the transport."
+        return
+    placement = calibration.after.placement
+    transport, figures = placement.scenario.transport, calibration.fitted.split("+")
+    if "links" in figures:
+        rate = placement.scenario.cluster.link_bytes_per_s.get(placement.busiest.task.host)
+        payload = rate and format_rate(transport.payload_bytes_per_s(rate))
+        yield (
+            f"It is as if a {format_rate(rate)} link delivered {payload}."
+            if rate
+            else "The links' efficiency was fitted."
+        )
+    if "cpu" in figures:
+        yield "The costs of the tasks' CPU work were fitted, all by one factor."
+    if "connection" in figures:
+        yield f"It is as if two tasks could pass {format_rate(transport.connection_bytes_per_s)} at most."
+    if "sharing" in figures:
+        yield (
             "That is quicker than evenly shared links allow, so their unevenness was fitted, as "
             "under TCP CUBIC. First check `network`, `workload.compute` and `workload.schedule`."
         )
-    rate = scenario.cluster.link_bytes_per_s.get(calibration.after.placement.hot.task.host)
-    if rate is None:
-        return "The links' efficiency was fitted."
-    payload = format_rate(scenario.transport.payload_bytes_per_s(rate))
-    return f"It is as if a {format_rate(rate)} link delivered {payload}."
 
 
-def _comments(*paragraphs: str) -> str:
-    wrapped = (textwrap.wrap(printable(paragraph), _COMMENT_WIDTH) for paragraph in paragraphs)
-    return "\n".join(f"# {line}" for lines in wrapped for line in lines)
+def _table(rows: Sequence[dict[str, str]]) -> list[str]:
+    if not rows:
+        return []
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return [f"# {'  '.join(map(str.rjust, line, widths))}".rstrip() for line in lines] + ["#"]
+
+
+def _comments(*paragraphs: str) -> list[str]:
+    wrapped = (
+        textwrap.wrap(printable(paragraph), _COMMENT_WIDTH, break_on_hyphens=False)
+        for paragraph in paragraphs
+    )
+    return [f"# {line}" for lines in wrapped for line in lines]

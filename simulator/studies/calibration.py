@@ -1,0 +1,198 @@
+"""The answer of `calibrate`: a transport, and each timed run beside its prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from simulator.cluster.cluster import Task
+from simulator.cluster.hardware import DEFAULT_CORES
+from simulator.engines.result import Result
+from simulator.finding import Finding
+from simulator.placement.placement import JSON_VERSION
+from simulator.studies.fitting import CLOSE_FIT
+from simulator.studies.observed import Observation
+from simulator.studies.trial import NOISE
+
+_TRAFFIC_TOLERANCE = 0.2
+"""Of the predicted traffic. Headers add 5%, and a dashboard averages over pauses."""
+_CPU_TOLERANCE = 0.4
+"""Of a ps's share of the CPU use. Only shares are compared, since the level may be fitted."""
+_SMALL = 0.25
+"""A ps is judged as if it had at least this much of the busiest one's load."""
+
+
+class Reading(NamedTuple):
+    """What a dashboard showed of one ps, and what is predicted at the measured pace."""
+
+    task: Task
+    quantity: str
+    """traffic_bytes_per_s or cores."""
+    observed: float
+    predicted: float
+    differs: bool
+
+    def to_dict(self) -> dict[str, object]:
+        return {"device": self.task.device, **dict(zip(self._fields[1:], self[1:], strict=True))}
+
+
+class Alternative(NamedTuple):
+    """Other settings, by the keys of `--set`, and the first run's predicted step under them."""
+
+    settings: Mapping[str, str]
+    step_s: float
+
+
+@dataclass(frozen=True)
+class TimedRun:
+    observation: Observation
+    before: Result
+    """The prediction under the config's own transport."""
+    after: Result
+
+    @property
+    def label(self) -> str:
+        location = self.observation.location
+        return f"line {location.line}" if location and location.line else str(location or "")
+
+    @property
+    def residual(self) -> float:
+        """How much longer the calibrated prediction is than the measured step, as a share of it."""
+        return self.after.timing.step_s / self.observation.step_s - 1
+
+    @cached_property
+    def readings(self) -> tuple[Reading, ...]:
+        return tuple(readings_of(self.observation, self.after))
+
+    def to_dict(self) -> dict[str, Any]:
+        scenario = self.after.placement.scenario
+        return {
+            "ps": len(scenario.cluster.ps),
+            "workers": len(scenario.workers),
+            "settings": {key: str(value) for key, value in self.observation.settings.items()},
+            "measured_step_s": self.observation.step_s,
+            "uncalibrated_step_s": self.before.timing.step_s,
+            "calibrated_step_s": self.after.timing.step_s,
+            "residual": self.residual,
+            "readings": [reading.to_dict() for reading in self.readings],
+        }
+
+
+def readings_of(observation: Observation, result: Result) -> Iterator[Reading]:
+    scenario, table, timing = result.placement.scenario, result.load_table, result.timing
+    rounds_per_s = timing.worker_steps_per_s / len(scenario.workers)
+    rounds_per_s *= timing.step_s / observation.step_s
+    ps = scenario.cluster.ps
+    traffic = {t.index: table.network_traffic[n].bytes * rounds_per_s for n, t in enumerate(ps)}
+    cores = {
+        t.index: table.cores[n].busy_s
+        * (table.cores[n].resource.capacity or DEFAULT_CORES)
+        * rounds_per_s
+        for n, t in enumerate(ps)
+    }
+    seen = observation.traffic_bytes_per_s
+    yield from _compared(ps, "traffic_bytes_per_s", seen, traffic, 1, _TRAFFIC_TOLERANCE)
+    level = sum(observation.cores.values()) / (sum(cores[i] for i in observation.cores) or 1)
+    yield from _compared(ps, "cores", observation.cores, cores, level, _CPU_TOLERANCE)
+
+
+def _compared(
+    ps: tuple[Task, ...],
+    quantity: str,
+    observed: Mapping[int, float],
+    predicted: Mapping[int, float],
+    level: float,
+    tolerance: float,
+) -> Iterator[Reading]:
+    for task in (each for each in ps if each.index in observed):
+        seen, expected = observed[task.index], predicted[task.index]
+        allowed = tolerance * level * max(expected, _SMALL * max(predicted.values()))
+        yield Reading(task, quantity, seen, expected, abs(seen - level * expected) > allowed)
+
+
+@dataclass(frozen=True, repr=False)
+class Calibration:
+    runs: tuple[TimedRun, ...]
+    fitted: str
+    """The figure that the runs say most about; two are joined by a plus."""
+    doubt: Finding | None = None
+    """Why the runs cannot fix that figure."""
+    alternatives: tuple[Alternative, ...] = ()
+    """Those that would explain the runs with no change to the transport."""
+    unused_columns: tuple[str, ...] = ()
+
+    @property
+    def determined(self) -> bool:
+        """If not, the transport is the config's own."""
+        return self.doubt is None
+
+    @property
+    def measured_step_s(self) -> float:
+        """This, `before` and `after` are the first run's."""
+        return self.runs[0].observation.step_s
+
+    @property
+    def before(self) -> Result:
+        return self.runs[0].before
+
+    @property
+    def after(self) -> Result:
+        return self.runs[0].after
+
+    @property
+    def transport(self) -> dict[str, object]:
+        """The value of a config's `transport`."""
+        spelled = self.after.placement.scenario.transport.to_dict()
+        return {"name": spelled} if isinstance(spelled, str) else spelled
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        own = []
+        if self.determined and len(self.runs) == 1:
+            own.append(Finding("one_run_fits_one_figure"))
+        if self.unused_columns:
+            own.append(Finding("unused_run_columns", {"headings": self.unused_columns}))
+        return (*(finding.message for finding in own), *self.after.assumptions)
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        return tuple(self._warnings())
+
+    def _warnings(self) -> Iterator[Finding]:
+        for run in self.runs:
+            for reading in (each for each in run.readings if each.differs):
+                values = {**reading._asdict(), "task": reading.task.label, "run": run.label}
+                del values["differs"]
+                yield Finding("ps_differs", values, reading.task.device)
+        if self.doubt:
+            yield self.doubt
+            return
+        if not all(run.after.placement.scenario.workload.compute_s for run in self.runs):
+            yield Finding("no_compute")
+        worst = max(self.runs, key=lambda run: abs(run.residual))
+        if len(self.runs) == 1 and abs(worst.residual) > CLOSE_FIT:
+            yield Finding("loose_fit", {"step_s": self.after.timing.step_s})
+        elif abs(worst.residual) > NOISE:
+            values = {"case": "runs", "run": worst.label, "residual": worst.residual}
+            yield Finding("loose_fit", values)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON of `placesim calibrate`."""
+        runs = [run.to_dict() for run in self.runs]
+        return {
+            "version": JSON_VERSION,
+            "transport": self.transport,
+            "fitted": self.fitted,
+            "determined": self.determined,
+            **{key: value for key, value in runs[0].items() if key.endswith("_step_s")},
+            "runs": runs,
+            "alternatives": [each._asdict() for each in self.alternatives],
+            "assumptions": list(self.assumptions),
+            "warnings": [warning.to_dict() for warning in self.warnings],
+        }
+
+    def __repr__(self) -> str:
+        verdict = f"fitted {self.fitted}" if self.determined else "not determined"
+        return f"<Calibration, {verdict}: {self.transport}>"
