@@ -22,6 +22,7 @@ _MOST_PIECES_PLACED = 5_000
 """Over all the tries of one search for a ps count."""
 _MOST_TRIES = 48
 _MOST_PS_ADDED = 512
+_MEMORY_PRECISION = 0.007
 
 
 class _Remedy(NamedTuple):
@@ -101,17 +102,37 @@ def _more_ps(setting: _Setting, placement: Placement) -> Iterator[_Remedy]:
 
 def _more_memory(placement: Placement) -> _Remedy:
     """Only the planner looks at memory, so only its answer can change with it."""
-    least_bytes = max(memory_needed(load) for load in placement.loads if load.excess_bytes)
-    is_auto = placement.is_built_in and placement.partitioner == "auto"
-    margin = 0.0
-    while True:
-        # Rounded as it is printed, so that what is typed back in is what was tried.
-        size_bytes = parse_bytes(format_bytes_up(least_bytes * (1 + margin)))
-        scenario, remedy = _with_memory(placement, size_bytes)
-        tried = what_if(scenario, placement.strategy) if placement.minds_memory or is_auto else None
-        if not tried or tried.fits:
-            return remedy
-        margin = 2 * margin or 0.005
+    overfull = [load for load in placement.loads if load.excess_bytes]
+    size_bytes = _as_typed(max(map(memory_needed, overfull)))
+    if placement.minds_memory or (placement.is_built_in and placement.partitioner == "auto"):
+        size_bytes = _least_planned_memory(placement, size_bytes)
+    return _with_memory(placement, size_bytes)[1]
+
+
+def _least_planned_memory(placement: Placement, size_bytes: int) -> int:
+    """Goes up from a guess until a plan fits, and then down for as long as one does."""
+
+    def fits(tried_bytes: int) -> bool:
+        tried = what_if(_with_memory(placement, tried_bytes)[0], placement.strategy)
+        return not tried or tried.fits
+
+    loads = placement.ps_loads
+    too_little = min(load.task.hardware.memory_bytes or size_bytes for load in placement.loads)
+    too_little = max(too_little, sum(load.needed_bytes for load in loads) // max(len(loads), 1))
+    margin = _MEMORY_PRECISION
+    while not fits(size_bytes):
+        too_little, size_bytes = size_bytes, _as_typed(size_bytes * (1 + margin))
+        margin *= 2
+    less = _as_typed(size_bytes * (1 - 2 * _MEMORY_PRECISION))  # the guess is usually the least
+    while too_little < less < size_bytes * (1 - _MEMORY_PRECISION):
+        too_little, size_bytes = (too_little, less) if fits(less) else (less, size_bytes)
+        less = _as_typed((too_little + size_bytes) / 2)
+    return size_bytes
+
+
+def _as_typed(size_bytes: float) -> int:
+    """Rounds up as it is printed, so that what is typed back in is what was tried."""
+    return parse_bytes(format_bytes_up(size_bytes))
 
 
 def _with_memory(placement: Placement, size_bytes: int) -> tuple[Scenario, _Remedy]:

@@ -65,16 +65,16 @@ def architecture_findings(rows: Sequence[Trial]) -> Iterator[Finding]:
         return
     fitting = [row for row in rows if row.fits]
     if len(fitting) > 1 and fitting[0].predicted:
-        ahead = near_best(fitting, NOISE)[0]
+        ahead, *close = near_best(fitting, NOISE)
         others = [row for row in fitting if row is not ahead]
         priced = [row for row in fitting if row.cost_per_hour is not None]
-        cheapest = min(priced, key=lambda r: (r.cost_per_hour or 0) * r.slowness, default=None)
+        cheapest = min(priced, key=lambda row: row.relative_cost, default=None)
         values = {
             "name": ahead.architecture,
             "per_s": ahead.progress_per_s,
             "unit": unit_of(ahead),
             "others": {row.architecture: row.progress_per_s for row in others},
-            "is_close": len(near_best(fitting, NOISE)) > 1,
+            "close": [row.architecture for row in close],
             "cheapest": cheapest.architecture if cheapest and len(priced) > 1 else None,
         }
         yield Finding("architecture_ahead", values)

@@ -9,6 +9,7 @@ from typing import Any
 
 from simulator.finding import Finding
 from simulator.studies.architectures import architecture_findings
+from simulator.studies.changes import ProgramChange, program_changes
 from simulator.studies.study import Study, gain_of
 from simulator.studies.trial import NOISE, TIE, Trial, near_best
 from strategies.partitioners import Auto, MinSize, Whole
@@ -54,6 +55,11 @@ class Comparison(Study):
         is_as_fast = current.slowness <= best.slowness * (1 + NOISE)
         is_as_lean = current.ps_request_bytes < best.ps_request_bytes * _NOTABLE_MEMORY
         return current if is_as_fast and is_as_lean else best
+
+    @cached_property
+    def changes(self) -> tuple[ProgramChange, ...]:
+        """What a change to the program would add to the recommended row."""
+        return program_changes(self.shown)
 
     def speedup(self, row: Trial) -> float | None:
         """Returns the row's predicted progress over the current row's."""
@@ -129,6 +135,7 @@ class Comparison(Study):
             **self._common_entries(),
             "results": [self._result(row) for row in self.rows],
             "current": self.index(self.current),
+            "changes": [change.to_dict() for change in self.changes],
             "best": self.index(self.best),
             "architectures": {name: self.index(row) for name, row in self.architectures.items()},
         }

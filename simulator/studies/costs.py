@@ -40,14 +40,3 @@ def cost_per_hour(scenario: Scenario) -> float | None:
     if any(task.hardware.price_per_hour is None for task in (*cluster.ps, *scenario.workers)):
         return None
     return math.fsum(task.hardware.price_per_hour or 0 for task in cluster.tasks)
-
-
-def format_money(amount: float) -> str:
-    """It has no currency, since prices are in the user's own.
-
-    >>> [format_money(amount) for amount in (0.0123, 3.2, 87654.3)]
-    ['0.0123', '3.20', '87,700']
-    """
-    if amount >= 100:
-        return f"{float(f'{amount:.3g}'):,.0f}"
-    return f"{amount:.2f}" if amount >= 1 or not amount else f"{amount:.3g}"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,14 +33,12 @@ Vector = NDArray[np.float64]
 
 def scaled(transport: Transport, factors: Factors) -> Transport:
     """What is printed is what was tried, so pasting it gives the same prediction."""
-    figures: dict[str, float] = {}
+    figures: dict[str, Any] = {}
+    if factor := factors.get("cpu"):
+        slower = asdict(transport.slower_cpu(factor))
+        figures = {field: new for field, new in slower.items() if new != getattr(transport, field)}
     if factor := factors.get("links"):
         figures["efficiency"] = max(transport.efficiency / factor, LEAST_EFFICIENCY)
-    if factor := factors.get("cpu"):
-        figures["request_s"] = transport.request_s * factor
-        figures["copy_bytes_per_s"] = transport.copy_bytes_per_s / factor
-        figures["update_bytes_per_s"] = transport.update_bytes_per_s / factor
-        figures["allocation_bytes_per_s"] = transport.allocation_bytes_per_s / factor
     if factor := factors.get("connection"):
         figures["connection_bytes_per_s"] = transport.connection_bytes_per_s / factor
     if factor := factors.get("sharing"):
@@ -48,7 +47,8 @@ def scaled(transport: Transport, factors: Factors) -> Transport:
         transport = replace(
             transport, burst_bytes=_ENDLESS_BURST_BYTES, duplex_ratio=MOST_DUPLEX_RATIO
         )
-    return replace(transport, **{k: float(f"{v:.4g}") for k, v in figures.items()})  # type: ignore[arg-type]
+    rounded: dict[str, Any] = {field: float(f"{value:.4g}") for field, value in figures.items()}
+    return replace(transport, **rounded)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Timed runs, as a table: what each was run on, its step, and what a dashboard showed of each ps."""
+"""A table of timed runs: what each ran on, its step, and what a dashboard showed of each ps."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from simulator.cluster.hardware import parse_cores
-from simulator.config.load import _SHORT_KEYS as SHORT_KEYS
+from simulator.config.load import SHORT_KEYS
+from simulator.config.settings import typed_value
 from simulator.parsing.errors import InputError, Location, Problem, quoted
 from simulator.parsing.files import read_text
 from simulator.parsing.limits import MAX_TASKS, check_limit
 from simulator.parsing.numbers import parse_integer, split_quantity
 from simulator.parsing.units import parse_rate, parse_seconds
-from simulator.parsing.yaml_loader import load_documents
 from simulator.readers.sheet import Grid, find_table
 
 Observed = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
@@ -203,13 +203,8 @@ def _count(cell: object) -> int:
 
 
 def _setting(cell: object) -> object:
-    """A list or a mapping is YAML, as after `--set`. The key itself reads any other text."""
-    if not isinstance(cell, str) or not cell.startswith(("{", "[")):
-        return cell
-    documents, problems = load_documents(cell, "")
-    if problems:
-        raise InputError(problems)
-    return documents[0]
+    """Text is YAML, as after `--set`."""
+    return typed_value(cell, Location("")) if isinstance(cell, str) else cell
 
 
 def _traffic(cell: object) -> float:

@@ -12,11 +12,12 @@ from simulator.config.scenario import AS_SAVED
 from simulator.finding import Finding
 from simulator.studies import costs
 from simulator.studies.study import Study
-from simulator.studies.trial import NOISE, TIE, Trial, near_best
+from simulator.studies.trial import NOISE, Trial, near_best
 from strategies.partitioners import Auto
 
 Goal = Literal["fastest", "cheapest", "smallest"]
 
+_SAME = 0.001
 _HOT = 1.5
 """A ps with this many times its even share is a fault of the placement, not of the cluster."""
 
@@ -97,11 +98,9 @@ class Sizing(Study):
         rows = [row for row in self.rows if row.fits]
         rows = list(filter(self.meets_target, rows)) if self.target_step_s else rows
         if self.goal == "fastest":
-            return _smallest(near_best(rows, TIE))
+            return _smallest(near_best(rows, _SAME))
         if self.goal == "cheapest":
-            spent = {row: (row.cost_per_hour or 0) * row.slowness for row in rows}
-            least = min(spent.values(), default=0)
-            return _smallest(near_best([r for r in rows if spent[r] <= least * (1 + TIE)], TIE))
+            return min(rows, key=lambda row: (row.relative_cost, row.slowness), default=None)
         return _smallest(rows) if self.goal or self.target_step_s else self.best
 
     def _findings(self) -> Iterator[Finding]:

@@ -150,6 +150,11 @@ class Trial:
         return self.cost_per_hour / 3600 / self.examples_per_s * 1e9
 
     @property
+    def relative_cost(self) -> float:
+        """What rows with prices are ranked by: the cost of a unit of progress."""
+        return (self.cost_per_hour or 0) * self.slowness
+
+    @property
     def answer(self) -> Result | Placement:
         """What `placesim predict` gives for this row, or `placesim place` without link rates."""
         return self.predicted or self.placement

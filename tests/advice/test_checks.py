@@ -71,3 +71,21 @@ def test_the_shard_count_advised_for_grpc_is_the_least_that_passes(big):
 
     assert passes(int(count))
     assert not passes(int(count) - 1)
+
+
+@pytest.mark.parametrize(("memory", "warns"), [("1.8 GB", True), ("2 GB", False)])
+def test_a_ps_that_leaves_the_runtime_no_room_is_warned_of(memory, warns):
+    """400 MB of weights and two gradients, and 700 MB for an idle server, make 1.9 GB."""
+    placement = placed([var("w", 10**8, init=0)], ps=1, hardware={"default": {"memory": memory}})
+    assert placement.fits and bool(warnings_by_code(placement, "little_memory_free")) == warns
+
+
+def test_all_reduce_needs_no_ps_and_says_once_that_they_are_unused():
+    options = {"workload": {"architecture": "all_reduce"}}
+    assert placed([var("w", 2**30)], ps=0, **options).warnings == ()
+    assert [each.code for each in placed([var("w", 9)], ps=4, **options).warnings] == ["idle_ps"]
+
+
+def test_no_optimizer_is_advised_that_tensorflow_lacks():
+    [warning] = warnings_by_code(placed([TABLE], workload={"optimizer": "adam"}), "sparse_adam")
+    assert "Adagrad" in warning.message and "lazy" not in warning.message

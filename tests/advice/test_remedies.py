@@ -93,7 +93,7 @@ def test_a_users_strategy_is_asked_only_once():
         return [0] * len(variables)
 
     table = var("t", 1000, 8, lookup={"ids": 99, "zipf": 1.1}, partitioner=fixed(2))
-    assert "of memory" in message(simulator.place(with_memory([table], 99), first), "would_fit")
+    assert "of memory" in message(simulator.place(with_memory([table], "99 B"), first), "would_fit")
     assert asked == [2]
 
 
@@ -129,3 +129,23 @@ def test_balanced_is_not_advised_to_those_who_use_it():
     placement = placed([var("a", 3000, 999), var("b", 1000, 999)], "balanced", hardware=hardware)
     assert len(placement.shards) == 2
     assert placement.warnings == ()
+
+
+def test_the_memory_advised_holds_the_peak_and_what_is_reserved():
+    hardware = {"default": {"memory": "2 GiB", "reserved": "1 GiB"}}
+    case = scenario(table(), ps=1, hardware=hardware, workload={"optimizer": "adam"})
+    placement = simulator.place(case)
+    assert placement.ps_loads[0].needed_bytes < 2**30  # so only the temporaries are too much
+    assert "of temporaries" in message(placement, "out_of_memory")
+    for code, pattern in [("out_of_memory", r"fit in (.+)\.$"), ("would_fit", r"([\d.]+ GiB) of")]:
+        size_bytes = parse_bytes(re.search(pattern, message(placement, code))[1])
+        assert simulator.place(case.vary(memory=size_bytes)).fits
+        assert not simulator.place(case.vary(memory=int(size_bytes * 0.99))).fits
+
+
+def test_placing_searches_for_no_remedy(monkeypatch):
+    monkeypatch.setattr("simulator.advice.remedies.what_if", lambda *_: 1 / 0)
+    placement = simulator.place(with_memory("resnet50", "60 MiB"))
+    assert not placement.fits
+    with pytest.raises(ZeroDivisionError):
+        placement.to_dict()

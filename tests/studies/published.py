@@ -32,7 +32,6 @@ def placement(model, batch_size, gpus, transport="grpc"):
         "transport": transport,
         "model": model,
         "workload": {
-            "schedule": "overlapped",
             "compute": measured_step_s(model, batch_size, 8),
             "batch_size": batch_size,
         },

@@ -46,7 +46,7 @@ def test_an_even_split_over_n_ps_is_n_times_as_fast():
     comparison = simulator.compare(scenario([var("w", 4096, 1024)], ps=4, workers=4, **LINKS))
     assert comparison.current.step_s == pytest.approx(2 * 4 * 16 * MIB * 8 / 1e9)
     assert comparison.speedup(comparison.recommended) == pytest.approx(4)
-    assert "4.00 times as fast as round_robin" in comparison.recommendation
+    assert "4.0 times as fast as round_robin" in comparison.recommendation
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,8 @@ def test_an_own_strategy_must_be_passed_to_place_the_runs():
     "text",
     [
         "ps,workers,step_time,workload.mode\n2,8,0.48,async\n",
-        "\ufeffMy runs\r\n\r\nPS;Workers;Step time (ms);mode;Notes;;\r\n2;8;480;async;first try;;\r\n;;;;;;\r\n",
+        "\ufeffMy runs\r\n\r\nPS;Workers;Step time (ms);mode;Notes;;\r\n"
+        "2;8;480;async;first try;;\r\n;;;;;;\r\n",
         "ps;workers;step_time;mode\n2;8;0,48 s;async\n",
         "step_time\tworkers\tps\tmode\n480ms\t8\t2.0\tasync\n",
     ],

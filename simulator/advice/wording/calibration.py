@@ -40,8 +40,8 @@ def not_determined_readings() -> str:
 def ps_differs(task: str, run: str, quantity: str, observed: float, predicted: float) -> str:
     if quantity == "cores":
         return (
-            f"{run}: {task} used {observed:.2g} cores where {predicted:.2g} are predicted, which is "
-            "out of proportion to the other ps."
+            f"{run}: {task} used {observed:.2g} cores where {predicted:.2g} are predicted, which "
+            "is out of proportion to the other ps."
         )
     return (
         f"{run}: {task} carried {format_rate(observed)}, where the config gives it "
@@ -98,4 +98,5 @@ def one_run_fits_one_figure() -> str:
 
 
 def unused_run_columns(headings: Sequence[str]) -> str:
-    return f"These columns are not keys of a config, and were not used: {', '.join(map(quoted, headings))}."
+    named = ", ".join(map(quoted, headings))
+    return f"These columns are not keys of a config, and were not used: {named}."

@@ -63,8 +63,8 @@ def grpc_limit(
 def sparse_adam(name: str, table_bytes: int) -> str:
     return (
         f"Its optimizer rewrites all of {quoted(name)} ({format_bytes(table_bytes)}) and its slots "
-        "in every update, however few rows were looked up. Give the table Adagrad, which updates "
-        "only those rows."
+        "in every update, however few rows were looked up. Give the table Adagrad or the legacy "
+        "SGD, which update only those rows."
     )
 
 

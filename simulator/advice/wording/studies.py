@@ -6,12 +6,24 @@ from collections.abc import Mapping, Sequence
 
 from simulator.finding import Finding
 from simulator.parsing.errors import quoted
-from simulator.parsing.units import format_bytes, format_bytes_up, format_count, format_seconds
-from simulator.studies.costs import format_money
+from simulator.parsing.units import (
+    format_bytes,
+    format_bytes_up,
+    format_count,
+    format_money,
+    format_seconds,
+    format_speed,
+)
 
 
-def _figure(number: float) -> str:
-    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+def _about(prediction: float) -> float:
+    """The model's error leaves meaning in two digits."""
+    return float(f"{prediction:.2g}")
+
+
+def _figure(per_s: float) -> str:
+    """A third digit tells rates apart where they are set side by side."""
+    return format_speed(float(f"{per_s:.3g}"))
 
 
 def _or_flags(flags: Sequence[str]) -> str:
@@ -49,8 +61,9 @@ def local_worker(label: str, task: str, num_tasks: int, share: float, most_lead:
 
 
 def gain_in_speed(step_s: float, speedup: float, baseline: str) -> str:
+    times = f"{speedup:.2f}" if speedup < 1.5 else f"{speedup:.1f}"
     return (
-        f"a predicted step of {format_seconds(step_s)}, {speedup:.2f} times as fast as {baseline}"
+        f"a predicted step of {format_seconds(_about(step_s))}, {times} times as fast as {baseline}"
     )
 
 
@@ -155,11 +168,12 @@ def architecture_ahead(
     per_s: float,
     unit: str,
     others: Mapping[str, float],
-    is_close: bool,
+    close: Sequence[str],
     cheapest: str | None,
 ) -> str:
     rest = " and ".join(f"{_figure(rate)} for {other}" for other, rate in others.items())
-    verdict = f"none is clearly faster than {name}" if is_close else f"{name} is the fastest"
+    verdict = f"{name} is about as fast as {' and '.join(close)}"
+    verdict = verdict if close else f"{name} is the fastest"
     cost = f" For each example, {cheapest} costs the least." if cheapest else ""
     return f"Of the architectures, {verdict}: {_figure(per_s)} {unit}/s, against {rest}.{cost}"
 
@@ -200,7 +214,7 @@ def do_not_distribute(alone_per_s: float, cluster_per_s: float, unit: str, model
 
 
 def use_size(label: str, step_s: float | None, if_at_all: bool) -> str:
-    step = f": a predicted step of {format_seconds(step_s)}" if step_s else ""
+    step = f": a predicted step of {format_seconds(_about(step_s))}" if step_s else ""
     return f"{'If you must distribute, take' if if_at_all else 'Use'} {label}{step}."
 
 
@@ -215,7 +229,9 @@ def memory_to_request(
 
 
 def cost_of_size(per_hour: float, per_billion: float | None) -> str:
-    work = f", and {format_money(per_billion)} for a billion examples" if per_billion else ""
+    work = ""
+    if per_billion:
+        work = f", and about {format_money(_about(per_billion))} for a billion examples"
     return f"It costs {format_money(per_hour)} an hour{work}."
 
 

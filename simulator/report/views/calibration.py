@@ -69,18 +69,15 @@ def _meaning(calibration: Calibration) -> Iterator[str]:
         return
     placement = calibration.after.placement
     transport, figures = placement.scenario.transport, calibration.fitted.split("+")
-    if "links" in figures:
-        rate = placement.scenario.cluster.link_bytes_per_s.get(placement.busiest.task.host)
-        payload = rate and format_rate(transport.payload_bytes_per_s(rate))
-        yield (
-            f"It is as if a {format_rate(rate)} link delivered {payload}."
-            if rate
-            else "The links' efficiency was fitted."
-        )
+    rate = placement.scenario.cluster.link_bytes_per_s.get(placement.busiest.task.host)
+    if "links" in figures and rate:
+        payload = format_rate(transport.payload_bytes_per_s(rate))
+        yield f"It is as if a {format_rate(rate)} link delivered {payload}."
     if "cpu" in figures:
         yield "The costs of the tasks' CPU work were fitted, all by one factor."
     if "connection" in figures:
-        yield f"It is as if two tasks could pass {format_rate(transport.connection_bytes_per_s)} at most."
+        ceiling = format_rate(transport.connection_bytes_per_s)
+        yield f"It is as if no more than {ceiling} could pass between two tasks."
     if "sharing" in figures:
         yield (
             "That is quicker than evenly shared links allow, so their unevenness was fitted, as "

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from simulator.parsing.units import format_bytes, format_bytes_up, format_seconds
-from simulator.report.text import format_speed, model_summary, scenario_summary
+from simulator.parsing.units import (
+    format_bytes,
+    format_bytes_up,
+    format_money,
+    format_seconds,
+    format_speed,
+)
+from simulator.report.text import model_summary, scenario_summary
 from simulator.report.view import Table, TableRow, Tone, View
+from simulator.report.views.changes import changes_section
 from simulator.report.views.placement import known
 from simulator.studies.comparison import Comparison
-from simulator.studies.costs import format_money, holders
+from simulator.studies.costs import holders
 from simulator.studies.measuring import scale_of
 from simulator.studies.sizing import Series, Sizing
 from simulator.studies.study import unit_of
@@ -26,7 +33,7 @@ def comparison_view(comparison: Comparison) -> View:
     return View(
         scenario_summary(comparison.scenario),
         headline=[finding.message for finding in comparison.findings],
-        sections=[[table], [_architecture_table(comparison)]],
+        sections=[[table], [_architecture_table(comparison)], changes_section(comparison.changes)],
         warnings=comparison.warnings,
         assumptions=comparison.assumptions,
     )
@@ -91,7 +98,7 @@ def _speed_and_cost(row: Trial) -> dict[str, str | None]:
     rate = row.examples_per_s or row.predicted.timing.worker_steps_per_s
     return {
         "step": known(row.step_s, format_seconds),
-        f"{unit_of(row)}/s": format_speed(rate),
+        f"{unit_of(row)}/s": format_speed(float(f"{rate:.3g}")),
         "cost/hour": known(row.cost_per_hour, format_money),
         _BILLION: known(row.cost_per_billion_examples, format_money),
     }
