@@ -38,6 +38,10 @@ Scale = Annotated[
         help="Shrink tensors and lookups, like 0.1. By default, only if they would not fit.",
     ),
 ]
+Paced = Annotated[
+    bool,
+    typer.Option("--paced", help="Hold the actors to the declared links, on a slowed clock."),
+]
 Timeout = Annotated[
     str | None,
     typer.Option(
@@ -54,6 +58,7 @@ def command(
     settings: Settings = None,
     address: Address = None,
     scale: Scale = None,
+    paced: Paced = False,
     timeout: Timeout = None,
     as_json: Json = False,
     html: HtmlFile = None,
@@ -75,7 +80,12 @@ def command(
         from simulator.report.terminal.measurement import render
 
         result = run(
-            placement, address=address, scale=scale, timeout_s=timeout_s, progress=progress
+            placement,
+            address=address,
+            scale=scale,
+            paced=paced,
+            timeout_s=timeout_s,
+            progress=progress,
         )
     output.show(result, render, fits=placement.fits)
 

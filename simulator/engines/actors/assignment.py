@@ -57,10 +57,6 @@ class Assignment:
     def nodes(self) -> list[Node]:
         return list(dict.fromkeys(actor.node for actor in self.actors))
 
-    @property
-    def server_of_device(self) -> dict[str, int]:
-        return {task.device: i for i, actor in enumerate(self.servers) for task in actor.tasks}
-
 
 def assign(holders: Sequence[Task], trainers: Sequence[Task], nodes: Sequence[Node]) -> Assignment:
     """Each task gets an actor, until a node would have more processes than it can carry."""

@@ -9,19 +9,21 @@ from dataclasses import dataclass
 from simulator.engines.actors.assignment import ACTOR_BYTES, Assignment, Node
 from simulator.engines.actors.messages import INLINE_BYTES
 from simulator.engines.result import RunError
-from simulator.engines.step import Step
 from simulator.kernels.pipeline_spec import elements_by_stage
 from simulator.model.lookup import ID_BYTES
+from simulator.model.shard import Shard
 from simulator.parsing.dtypes import ITEM_BYTES
 from simulator.parsing.errors import InputError
 from simulator.parsing.units import format_bytes
-from simulator.placement.shards import Shard
+from simulator.step.step import SELF, Step
+from simulator.step.usage import Traffic
 
 USABLE_SHARE = 0.8
 # A run that is scaled anyway is no truer for filling the machine, and starts more slowly.
 _SHARE_WHEN_SCALED = 0.5
 _MESSAGE_SLACK = 1.25  # a message is freed a little after it is read
 _COPIES_IN_A_DRAW = 8
+_COPIES_IN_A_RING = 3  # as made, as summed in chunks, and as put together
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,48 +94,52 @@ def _rounded_down(scale: float) -> float:
 
 
 def _need(step: Step, assignment: Assignment, node: Node, copies_kept: int) -> Need:
-    holders = {t.device for spec in assignment.servers if spec.node == node for t in spec.tasks}
+    holders = {task for spec in assignment.servers if spec.node == node for task in spec.tasks}
     workers_here = sum(len(spec.tasks) for spec in assignment.workers if spec.node == node)
+    accelerators, workload = max(step.usages.worker_kinds), step.scenario.workload
+    makes_gradients = workload.gradient != "x" or accelerators > 1 or workload.wire_dtype
     arrays = messages = 0.0
-    dense_pulls: Counter[tuple[int, int]] = Counter()
-    for tensor in step.tensors:
-        shard = tensor.shard
-        is_here = step.servers[tensor.server].device in holders
+    whole_pulls: Counter[tuple[int, int]] = Counter()
+    for shard, holder in zip(step.shards, step.holders, strict=True):
+        traffic = step.usages.traffic(shard, accelerators)
+        is_here = holder != SELF and step.tasks[holder] in holders
         clients = len(step.workers) if is_here else workers_here
-        arrays += is_here * _held_bytes(step, shard) + copies_kept * shard.bytes
-        arrays += (step.workload.gradient != "x") * workers_here * shard.push_bytes
-        if shard.rows_fetched is None:
-            messages += clients * shard.push_bytes
-            dense_pulls[tensor.server, clients] += shard.bytes
+        copies = workers_here if holder == SELF else is_here
+        arrays += copies * _held_bytes(step, shard, traffic) + copies_kept * shard.bytes
+        gradient_copies = _COPIES_IN_A_RING if holder == SELF else bool(makes_gradients)
+        arrays += gradient_copies * workers_here * traffic.push_bytes
+        if traffic.id_tensors:
+            messages += clients * traffic.bytes
         else:
-            messages += clients * shard.traffic_bytes
-    for (_, clients), size_bytes in dense_pulls.items():
-        shares_a_snapshot = step.workload.mode == "sync" and size_bytes >= INLINE_BYTES
+            messages += clients * traffic.push_bytes
+            whole_pulls[holder, clients] += round(traffic.pull_bytes)
+    for (_, clients), size_bytes in whole_pulls.items():
+        shares_a_snapshot = step.quorum > 1 and size_bytes >= INLINE_BYTES
         messages += size_bytes * (min(clients, 2) if shares_a_snapshot else clients)
     actors = sum(spec.node == node for spec in assignment.actors)
-    fixed = actors * ACTOR_BYTES + workers_here * _unscaled_worker_bytes(step)
+    fixed = actors * ACTOR_BYTES + workers_here * _unscaled_worker_bytes(step, accelerators)
     return Need(node, fixed, arrays, messages * _MESSAGE_SLACK)
 
 
-def _held_bytes(step: Step, shard: Shard) -> float:
+def _held_bytes(step: Step, shard: Shard, traffic: Traffic) -> float:
     """A shard with its slots, and the room in which its gradients are summed."""
-    if not shard.variable.trainable:
-        return shard.bytes
-    stored = shard.bytes * (1 + len(step.workload.optimizer.slot_names))
-    gradients = len(step.workers) if step.workload.mode == "sync" else 1
-    if shard.rows_fetched is not None:
+    variable, gradients = shard.variable, step.quorum or 1
+    stored = step.usages.stored_bytes(shard) - shard.overhead_bytes
+    if not variable.trainable:
+        return stored
+    if step.usages.access(variable).pushes_rows:
         # Its rows as gathered for each worker, then their gradients joined and sorted.
-        return stored + (len(step.workers) + 2 * gradients) * shard.traffic_bytes
-    widening = max(1, ITEM_BYTES["float32"] / ITEM_BYTES[shard.variable.dtype])
+        return stored + (len(step.workers) + 2 * gradients) * traffic.bytes
+    widening = max(1, ITEM_BYTES["float32"] / ITEM_BYTES[variable.dtype])
     return stored + (gradients > 1) * shard.bytes * widening
 
 
-def _unscaled_worker_bytes(step: Step) -> float:
+def _unscaled_worker_bytes(step: Step, accelerators: int) -> float:
     """Its ids as they are drawn, its input pipeline's buffers, and its record of each step."""
-    lookups = [t.shard.variable.lookup for t in step.tensors if t.shard.index == 0]
-    ids = [lookup.ids for lookup in lookups if lookup]
-    values = sum(ids) + _COPIES_IN_A_DRAW * max(ids, default=0) / len(step.workers)
-    pipeline = step.workload.pipeline
+    lookups = [variable.lookup for variable in step.scenario.model.variables]
+    ids = [lookup.ids * accelerators for lookup in lookups if lookup]
+    values = sum(ids) * 2 + _COPIES_IN_A_DRAW * max(ids, default=0) / len(step.workers)
+    pipeline = step.scenario.workload.pipeline
     for stage, elements in zip(pipeline, elements_by_stage(pipeline), strict=True):
         ahead = int(stage.argument) if stage.kind == "prefetch" else 0
         values += elements.values * min(max(ahead, 1), elements.count)

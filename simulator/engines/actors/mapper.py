@@ -9,25 +9,23 @@ from typing import Any, cast
 import numpy as np
 import ray
 
-from simulator.engines.actors.initial import fill
-from simulator.engines.actors.layout import Part
-from simulator.engines.actors.messages import Payload, as_bytes
-from simulator.engines.actors.meter import Meter, Tally
-from simulator.engines.actors.regions import Region, overlap, shape_of, within
+from simulator.engines.actors.arrays import Region, fill, overlap, shape_of, within
+from simulator.engines.actors.messages import Meter, Packed, Tally, as_bytes
+from simulator.engines.actors.program import Part
 from simulator.kernels.blocks import Array
 from simulator.kernels.maps import compile_map
 
 Key = tuple[int, int]
 """A variable's position in the model, and a shard's in the variable."""
 Offers = dict[tuple[Key, Key], Any]
-"""Ray's references to payloads, by source and target."""
+"""Ray's references to arrays, by source and target."""
 
 
 @dataclass(frozen=True, slots=True)
 class Held:
     """A shard of an operand."""
 
-    device: str
+    task: int
     dtype: str
     region: Region
     part: Part
@@ -50,7 +48,7 @@ class Move:
 
     @property
     def is_local(self) -> bool:
-        return self.source.device == self.target.device
+        return self.source.task == self.target.task
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +59,8 @@ class MapOrder:
     operands: tuple[tuple[int, str], ...]
     """Each one's variable and dtype."""
     threads: int
+    hosts: tuple[str, ...]
+    """By task."""
     held: tuple[Held, ...]
     targets: tuple[Held, ...]
     """Its shards of the first operand."""
@@ -71,7 +71,7 @@ class MapOrder:
 
 class MapServer:
     def load(self, order: MapOrder) -> None:
-        self._order, self._meter = order, Meter(warmup=0)
+        self._order, self._meter = order, Meter(order.hosts, warmup=0)
         self._values = {}
         for shard in order.held:
             self._values[shard.key] = np.empty(shape_of(shard.region), shard.dtype)
@@ -87,11 +87,11 @@ class MapServer:
         """Put what other tasks need in Ray's object store; the driver sees only references."""
         offers = {}
         for move in self._order.outgoing:
-            with self._meter.working(move.source.device, step=0) as tally:
+            with self._meter.working(move.source.task, step=0):
                 values = np.ascontiguousarray(self._read(move))
-                payload = Payload.of([values], [values.nbytes])
-                tally.count_request(sent=[payload])
-                offers[move.source.key, move.target.key] = ray.put(payload)
+                packed = Packed.of(values, values.nbytes)
+                self._meter.count(move.source.task, move.target.task, step=0, sent=[packed])
+                offers[move.source.key, move.target.key] = ray.put(packed)
         return offers
 
     def map(self, offers: Offers) -> list[Array]:
@@ -99,14 +99,14 @@ class MapServer:
         order, results = self._order, []
         function = compile_map(order.expression, [dtype for _, dtype in order.operands])
         for target in order.targets:
-            with self._meter.working(target.device, step=0) as tally:
+            with self._meter.working(target.task, step=0) as tally:
                 arrays = {each: self._operand(target, *each, offers) for each in {*order.operands}}
                 done = function.run(*map(arrays.__getitem__, order.operands), threads=order.threads)
                 tally.cpu_s += done.background_cpu_s
                 results.append(as_bytes(done.value))
         return results
 
-    def tallies(self) -> dict[str, Tally]:
+    def tallies(self) -> dict[int, Tally]:
         return self._meter.close()
 
     def _operand(self, target: Held, variable: int, dtype: str, offers: Offers) -> Array:
@@ -123,6 +123,6 @@ class MapServer:
         return self._values[move.source.key][within(move.region, move.source.region)]
 
     def _receive(self, move: Move, offers: Offers) -> Array:
-        payload = cast(Payload, ray.get(offers[move.source.key, move.target.key]))
-        self._meter.tally(move.target.device, step=0).count_request(received=[payload])
-        return payload.arrays[0].view(move.source.dtype).reshape(shape_of(move.region))
+        packed = cast(Packed, ray.get(offers[move.source.key, move.target.key]))
+        self._meter.count(move.target.task, move.source.task, step=0, received=[packed])
+        return packed.copies[0].view(move.source.dtype).reshape(shape_of(move.region))

@@ -1,50 +1,68 @@
-"""From the step description to what the actors are told."""
+"""From a step to what the actors are told. Shards that are used alike share a buffer."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from typing import Any
 
-from simulator.engines.actors.ids import Draw
-from simulator.engines.actors.layout import Buffer, Bundle, Part, Table, Training
-from simulator.engines.actors.regions import Region
-from simulator.engines.actors.trainer import Model
-from simulator.engines.step import FORWARD_SHARE, Step
-from simulator.placement.shards import Shard
+from simulator.cluster.cluster import Task
+from simulator.engines.actors.arrays import Region
+from simulator.engines.actors.program import Buffer, Draw, Part, Program, WorkerSpec
+from simulator.engines.result import step_of
+from simulator.engines.trace import TIMELINE_WORKERS, timeline_steps
+from simulator.model.shard import Shard
+from simulator.placement.placement import Placement
+from simulator.step.step import SELF, Step, update_slowdown
 
 _MOST_STAGES = 8  # each costs two calls to each ps, which a stage for each variable would swamp
 
 
-def pack_model(step: Step) -> Model:
-    """A bundle for each server. Under `overlapped`, one for each stretch of variables there."""
-    workload, variables = step.workload, step.num_stages
-    overlaps = workload.schedule == "overlapped" and workload.compute_s > 0
-    stages = min(_MOST_STAGES, variables) if overlaps else 1
-    held: defaultdict[tuple[int, int], list[Shard]] = defaultdict(list)
-    for tensor in step.tensors:
-        held[tensor.stage * stages // variables, tensor.server].append(tensor.shard)
-    firsts = [math.ceil(stage * variables / stages) for stage in range(stages + 1)]
-    shares = [(firsts[stage + 1] - firsts[stage]) / variables for stage in range(stages)]
-    return Model(
-        tuple(_bundle(step, *key, shards) for key, shards in sorted(held.items())),
-        tuple(_draws(tensor.shard for tensor in step.tensors)),
-        tuple((share * FORWARD_SHARE, share * (1 - FORWARD_SHARE)) for share in shares),
-    )
+def coarse_step(placement: Placement) -> Step:
+    """Without compute, stages have nothing to overlap with."""
+    step = step_of(placement, 1)
+    return step_of(placement, _MOST_STAGES) if step.scenario.workload.compute_s else step
 
 
-def pack_training(step: Step, scale: float) -> Training:
-    workload = step.workload
-    return Training(
-        workers=len(step.workers),
+def holders_of(step: Step) -> list[Task]:
+    """Every ps, then any other task that alone holds a variable."""
+    holders = {*range(len(step.scenario.cluster.ps)), *step.holders} - {SELF}
+    return [step.tasks[task] for task in sorted(holders)]
+
+
+def pack(step: Step, scale: float = 1.0) -> Program:
+    workload, template = step.scenario.workload, step.templates[0]
+    buffers, contents = _buffers(step)
+    return Program(
+        ops=tuple(op._replace(shards=()) for op in template.ops()),
+        contents=contents,
+        buffers=buffers,
+        hosts=tuple(task.host for task in step.tasks),
+        slowdowns=tuple(map(update_slowdown, step.tasks)),
+        workers=step.workers,
+        replicas=sum(step.tasks[worker].accelerators for worker in step.workers),
         warmup=workload.warmup,
         total_steps=step.total_steps,
-        sync=workload.mode == "sync",
-        optimizer=workload.optimizer,
+        timeline_workers=TIMELINE_WORKERS,
+        timeline_steps=timeline_steps(workload.warmup),
         gradient=workload.gradient,
         input=workload.pipeline,
         seed=workload.seed,
         scale=scale,
+    )
+
+
+def worker_spec(step: Step, index: int, total_steps: int, node_cores: int) -> WorkerSpec:
+    task, kind = step.tasks[step.workers[index]], step.template_of[index]
+    return WorkerSpec(
+        index,
+        step.workers[index],
+        kind,
+        task.accelerators,
+        math.ceil(task.hardware.cores or node_cores),
+        step.compute_times_s(index, total_steps),
+        step.compute_cores(index),
+        step.templates[kind].core_s,
     )
 
 
@@ -73,24 +91,32 @@ def part_of(shard: Shard) -> Part:
     return Part(shard.position, shard.index, variable.name, variable.init, *stretches)
 
 
-def _bundle(step: Step, stage: int, server: int, shards: Sequence[Shard]) -> Bundle:
-    dense: defaultdict[tuple[str, bool], list[Part]] = defaultdict(list)
-    tables = []
-    for shard in shards:
-        kind = shard.variable.dtype, shard.variable.trainable
-        if shard.variable.lookup:
-            tables.append(Table(*kind, part_of(shard)))
-        else:
-            dense[kind].append(part_of(shard))
-    buffers = tuple(Buffer(*kind, tuple(parts)) for kind, parts in dense.items())
-    task = step.servers[server]
-    own_worker = step.workers.index(task) if task.job != "ps" and task in step.workers else None
-    # A worker's slowdown is for its compute time alone.
-    slowdown = task.slowdown if own_worker is None else 1.0
-    return Bundle(task.device, stage, buffers, tuple(tables), slowdown, own_worker)
+def _buffers(step: Step) -> tuple[tuple[Buffer, ...], tuple[tuple[int, ...], ...]]:
+    """Returns the buffers, and those of each operation."""
+    carried_by: list[list[int]] = [[] for _ in step.shards]
+    for op, shards in enumerate(step.templates[0].shards):
+        for index in shards:
+            carried_by[index].append(op)
+    alike: defaultdict[tuple[Any, ...], list[Shard]] = defaultdict(list)
+    for index, (shard, holder) in enumerate(zip(step.shards, step.holders, strict=True)):
+        variable = shard.variable
+        optimizer = step.scenario.optimizer_of(variable) if variable.trainable else None
+        access = tuple(step.usages.access(variable, kind) for kind in step.usages.worker_kinds)
+        table = index if variable.lookup else None
+        key = tuple(carried_by[index]), holder, variable.dtype, optimizer, access, table
+        alike[key].append(shard)
+    buffers = []
+    contents: list[list[int]] = [[] for _ in step.templates[0].shards]
+    for number, (key, members) in enumerate(alike.items()):
+        ops, holder, dtype, optimizer, access, _ = key
+        parts = tuple(map(part_of, members))
+        buffers.append(Buffer(holder, dtype, parts, optimizer, access, _draw(members[0])))
+        for op in ops:
+            contents[op].append(number)
+    return tuple(buffers), tuple(map(tuple, contents))
 
 
-def _draws(shards: Iterable[Shard]) -> Iterable[Draw]:
-    for shard in shards:
-        if shard.variable.lookup and shard.index == 0:
-            yield Draw(shard.position, shard.variable.lookup, shard.variable.shape[0], shard.count)
+def _draw(shard: Shard) -> Draw | None:
+    if not (lookup := shard.variable.lookup):
+        return None
+    return Draw(shard.position, lookup, shard.variable.shape[0], shard.count)

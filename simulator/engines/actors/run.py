@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Real
 
-import numpy as np
-
 from simulator.display import notebook_progress
-from simulator.engines.actors import notes, timing
 from simulator.engines.actors.assignment import Assignment, assign
-from simulator.engines.actors.budget import choose_scale, tightest_need
+from simulator.engines.actors.budget import Need, choose_scale, tightest_need
 from simulator.engines.actors.connection import connection
-from simulator.engines.actors.job import Job, Readings
-from simulator.engines.actors.layout import Training
-from simulator.engines.actors.measurement import Measurement, measure_staleness, measure_tasks
-from simulator.engines.actors.packing import pack_training
+from simulator.engines.actors.measurement import Readings, result_of
+from simulator.engines.actors.packing import coarse_step, holders_of, pack
+from simulator.engines.actors.program import Program
 from simulator.engines.actors.supervisor import Supervisor
-from simulator.engines.result import Result
-from simulator.engines.step import Step, describe_step
+from simulator.engines.actors.training import Training
+from simulator.engines.result import Result, check_rates
+from simulator.finding import Finding
 from simulator.parsing.errors import InputError, quoted
 from simulator.placement.placement import Placement
+from simulator.step.load import LoadTable
+from simulator.step.step import Step
+
+_HEADROOM = 15
+"""A paced step takes at least this many times as long as the machine's own work for it."""
+_TRIAL_STEPS, _TRIAL_CLOCK_FACTOR = 4, 1e-4
+_MOST_LATENESS = 0.015
+"""Of a step, for each hold. About six of them follow one another in a step."""
 
 
 def run(
@@ -30,6 +35,7 @@ def run(
     *,
     address: str | None = None,
     scale: float | None = None,
+    paced: bool = False,
     timeout_s: float | None = None,
     progress: Callable[[int, int], object] | None = None,
     keep_weights: bool = False,
@@ -40,30 +46,36 @@ def run(
     starts one that stays on this machine, and keeps it for later runs.
 
     `scale` shrinks tensors and lookups; by default they shrink only if they would not fit.
+    `paced` holds the actors to the declared links and cores, so that the times are that cluster's.
     `timeout_s` is the longest that a step may take: by default any time, while every actor answers.
     `progress` is called with the worker-steps that are done, and their total. By default a
     notebook shows a bar.
     `keep_weights` makes `value` a list of each variable's final array, in the model's order.
     """
     _check_options(scale, timeout_s, keep_weights)
-    step, progress = describe_step(placement), progress or notebook_progress()
+    step, progress = coarse_step(placement), progress or notebook_progress()
+    least_step_s = _least_step_s(step) if paced else 0.0
     with connection.open(address) as nodes:
-        assignment = assign(step.servers, step.workers, nodes)
+        assignment = assign(holders_of(step), step.scenario.workers, nodes)
         need = tightest_need(step, assignment, copies_kept=2 * keep_weights)
         if keep_weights and need.largest_scale() < 1:
             raise InputError(f"The weights cannot be kept: {need}. Leave out `keep_weights`.")
-        training = pack_training(step, choose_scale(need, scale))
+        program = pack(step, choose_scale(need, scale))
         connection.check_installed(assignment.nodes)
-        with Supervisor(timeout_s, len(step.workers) * step.total_steps) as supervisor:
-            job = Job(supervisor, step, assignment, training)
-            readings = job.train(progress)
-            weights = job.final_weights() if keep_weights else None
+        with Supervisor(timeout_s) as supervisor:
+            training = Training(supervisor, step, assignment, paced)
+            if paced:
+                factor = _clock_factor(training, program, least_step_s)
+                program = replace(program, clock_factor=factor)
+            readings = training.train(program, progress)
+            weights = training.final_weights() if keep_weights else None
+    result = result_of(placement, step, assignment, program, readings)
     return replace(
-        _result(placement, step, assignment, training, readings),
-        engine_assumptions=tuple(notes.assumptions_of(step, assignment, training.scale)),
+        result,
+        engine_assumptions=tuple(_assumptions(assignment, program)),
         engine_warnings=(
-            *notes.scale_warnings(need, training.scale, was_asked=scale is not None),
-            *notes.run_warnings(assignment, readings.weights_sum),
+            *_scale_warnings(program, None if scale else need),
+            *_run_warnings(assignment, program, readings, result.timing.step_s),
         ),
         value=weights,
     )
@@ -78,29 +90,59 @@ def _check_options(scale: object, timeout_s: object, keep_weights: bool) -> None
         raise InputError("A scaled run has no whole weights. Leave out `scale` or `keep_weights`.")
 
 
-def _result(
-    placement: Placement, step: Step, assignment: Assignment, training: Training, readings: Readings
-) -> Result:
-    origins_s = timing.clock_origins_s(assignment, readings.times_s)
-    times_s = np.array([readings.times_s[w.device] - origins_s[w.device] for w in step.workers])
-    step_s = float(np.ptp(times_s[:, training.warmup :], axis=2).mean())
-    tasks = measure_tasks(assignment, readings.tallies, step.workload.steps, step_s)
-    spans = [
-        *timing.worker_spans(step, training, times_s),
-        *timing.update_spans(readings.updates, origins_s),
-    ]
-    return Result(
-        "run",
-        placement,
-        timing.measure_timing(
-            step, times_s, timing.find_bottleneck(step, assignment, tasks, step_s)
-        ),
-        Measurement(
-            tasks,
-            training.scale,
-            None if training.sync else measure_staleness(readings.tallies.values()),
-            readings.input_threads or None,
-        ),
-        timeline=tuple(spans),
-        weights_sum=readings.weights_sum if math.isfinite(readings.weights_sum) else None,
-    )
+def _least_step_s(step: Step) -> float:
+    """A rough lower bound on the declared cluster's step, which only chooses the clock's speed."""
+    check_rates(step)
+    table, workers = LoadTable(step), range(len(step.workers))
+    busy_s = max(load.busy_s for load in (*table.links, *table.cores))
+    latency_s = max(task.hardware.latency_s or 0 for task in step.tasks)
+    if not (least_s := max(busy_s, latency_s, min(map(step.mean_compute_s, workers)))):
+        raise InputError(
+            "There is nothing to pace, since nothing crosses a link and there is no compute. "
+            "Set `workload.compute`, or give the ps hosts of their own."
+        )
+    return least_s
+
+
+def _clock_factor(training: Training, program: Program, least_step_s: float) -> float:
+    """A few steps with a clock so fast that nothing is held show what the machine itself takes."""
+    trial = replace(program, warmup=0, total_steps=_TRIAL_STEPS, clock_factor=_TRIAL_CLOCK_FACTOR)
+    records = training.train(trial, lambda *_: None).records
+    steps_s = sorted(float(row[-1] - row[0]) for each in records for row in each.marks_s[1:])
+    factor = _HEADROOM * steps_s[len(steps_s) // 2] / least_step_s
+    return max(float(f"{factor:.2g}"), 1.0)
+
+
+def _assumptions(assignment: Assignment, program: Program) -> Iterator[Finding]:
+    if program.clock_factor:
+        values = {"factor": program.clock_factor, "has_input": bool(program.input)}
+        yield Finding("paced_times", values)
+        return
+    nodes = assignment.nodes
+    yield Finding("ray_times", {"nodes": len(nodes), "cores": sum(node.cores for node in nodes)})
+    if program.scale < 1:
+        yield Finding("scaled_figures", {"scale": program.scale})
+    if min(program.slowdowns) < 1:
+        yield Finding("no_faster_ps")
+
+
+def _scale_warnings(program: Program, need: Need | None) -> Iterator[Finding]:
+    """`need` is given if it chose the scale."""
+    if program.scale < 1:
+        values = {"scale": program.scale, "need": need and str(need)}
+        yield Finding("scaled", values | {"is_paced": bool(program.clock_factor)})
+
+
+def _run_warnings(
+    assignment: Assignment, program: Program, readings: Readings, step_s: float
+) -> Iterator[Finding]:
+    if not math.isfinite(readings.weights_sum):
+        yield Finding("weights_not_finite", {"total": readings.weights_sum})
+    if any(len(actor.tasks) > 1 for actor in assignment.actors):
+        tasks = len({task for actor in assignment.actors for task in actor.tasks})
+        yield Finding("shared_actors", {"tasks": tasks, "actors": len(assignment.actors)})
+    if program.clock_factor:
+        records = readings.records
+        late_s = sum(each.late_s for each in records) / max(sum(each.holds for each in records), 1)
+        if (share := late_s / program.clock_factor / step_s) > _MOST_LATENESS:
+            yield Finding("pacing_late", {"share": share})

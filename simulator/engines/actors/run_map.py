@@ -10,22 +10,23 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simulator.cluster.cluster import Task
+from simulator.engines.actors.arrays import assemble, shape_of
 from simulator.engines.actors.assignment import Assignment, assign
 from simulator.engines.actors.budget import USABLE_SHARE
 from simulator.engines.actors.connection import connection
 from simulator.engines.actors.mapper import Held, MapOrder, MapServer, Move
 from simulator.engines.actors.measurement import Measurement, measure_tasks
-from simulator.engines.actors.meter import Tally, add_up
+from simulator.engines.actors.messages import Tally, add_up
 from simulator.engines.actors.packing import part_of, region_of
-from simulator.engines.actors.regions import assemble, shape_of
 from simulator.engines.actors.supervisor import Supervisor
 from simulator.engines.result import Phases, Result, Timing
+from simulator.finding import Finding
 from simulator.kernels.blocks import Array
 from simulator.kernels.grammar import OPERAND_NAMES, refusal
 from simulator.kernels.maps import compile_map
-from simulator.model.variable import Variable
+from simulator.model.variable import VariableSpec
 from simulator.parsing.errors import InputError, quoted
-from simulator.parsing.notice import Notice
 from simulator.parsing.units import format_bytes
 from simulator.placement.placement import Placement
 
@@ -49,21 +50,22 @@ def run_map(
     if unknown := (values or {}).keys() - set(variable_names):
         raise InputError(f"`values` has {quoted(unknown.pop())}, which is not an operand.")
     operands = [_shards(placement, name, (values or {}).get(name)) for name in variable_names]
-    devices = {shard.device for shards in operands for shard in shards}
-    holders = [task for task in placement.scenario.cluster.tasks if task.device in devices]
+    tasks = placement.scenario.cluster.tasks
+    holders = [tasks[n] for n in sorted({shard.task for shards in operands for shard in shards})]
     with connection.open(None) as nodes:
         assignment = assign(holders, [], nodes)
         _check_room(assignment, variables, dtype.itemsize)
         connection.check_installed(assignment.nodes)
         with Supervisor() as supervisor:
-            pieces, tallies, phases = _execute(supervisor, assignment, expression, operands)
+            orders = _orders(tasks, assignment, expression, operands)
+            pieces, tallies, phases = _execute(supervisor, assignment, orders)
             value = assemble(variables[0].shape, dtype, [(t.region, v) for t, v in pieces])
     return replace(_result(placement, assignment, tallies, phases), value=value)
 
 
 def _operand_variables(
     placement: Placement, expression: str, names: Sequence[str]
-) -> list[Variable]:
+) -> list[VariableSpec]:
     if not isinstance(expression, str) or not 1 <= len(names) <= len(OPERAND_NAMES):
         raise InputError(
             "run_map takes an expression and one to three variable names, such as "
@@ -89,7 +91,7 @@ def _shards(placement: Placement, name: str, given: ArrayLike | None) -> list[He
         )
     return [
         Held(
-            placement.holders[index].device,
+            placement.scenario.cluster.tasks.index(placement.holders[index]),
             variable.dtype,
             region_of(placement.shards[index]),
             replace(part_of(placement.shards[index]), init=init),
@@ -99,7 +101,7 @@ def _shards(placement: Placement, name: str, given: ArrayLike | None) -> list[He
 
 
 def _check_room(
-    assignment: Assignment, variables: Sequence[Variable], result_item_bytes: int
+    assignment: Assignment, variables: Sequence[VariableSpec], result_item_bytes: int
 ) -> None:
     needed_bytes = _COPIES_OF_AN_OPERAND * sum(variable.bytes for variable in variables)
     needed_bytes += _COPIES_OF_THE_RESULT * math.prod(variables[0].shape) * result_item_bytes
@@ -112,13 +114,9 @@ def _check_room(
 
 
 def _execute(
-    supervisor: Supervisor,
-    assignment: Assignment,
-    expression: str,
-    operands: Sequence[Sequence[Held]],
-) -> tuple[list[tuple[Held, Array]], dict[str, Tally], Phases]:
+    supervisor: Supervisor, assignment: Assignment, orders: Sequence[MapOrder]
+) -> tuple[list[tuple[Held, Array]], dict[int, Tally], Phases]:
     servers = [supervisor.start(MapServer, each) for each in assignment.servers]
-    orders = _orders(assignment, expression, operands)
     supervisor.wait(
         {s: s.handle.load.remote(order) for s, order in zip(servers, orders, strict=True)}
     )
@@ -136,41 +134,44 @@ def _execute(
 
 
 def _orders(
-    assignment: Assignment, expression: str, operands: Sequence[Sequence[Held]]
+    tasks: Sequence[Task],
+    assignment: Assignment,
+    expression: str,
+    operands: Sequence[Sequence[Held]],
 ) -> list[MapOrder]:
     held = {shard.key: shard for shards in operands for shard in shards}.values()
     pairs = (Move(source, target) for target in operands[0] for source in held)
     moves = [move for move in pairs if all(shape_of(move.region))]
     orders = []
     for server in assignment.servers:
-        here = {task.device for task in server.tasks}
+        here = set(map(tasks.index, server.tasks))
         orders.append(
             MapOrder(
                 expression,
                 operands=tuple((shards[0].part.variable, shards[0].dtype) for shards in operands),
                 threads=max(1, server.node.cores // len(assignment.servers)),
-                held=tuple(shard for shard in held if shard.device in here),
-                targets=tuple(shard for shard in operands[0] if shard.device in here),
-                outgoing=tuple(m for m in moves if m.source.device in here and not m.is_local),
-                incoming=tuple(move for move in moves if move.target.device in here),
+                hosts=tuple(task.host for task in tasks),
+                held=tuple(shard for shard in held if shard.task in here),
+                targets=tuple(shard for shard in operands[0] if shard.task in here),
+                outgoing=tuple(m for m in moves if m.source.task in here and not m.is_local),
+                incoming=tuple(move for move in moves if move.target.task in here),
             )
         )
     return orders
 
 
 def _result(
-    placement: Placement, assignment: Assignment, tallies: Mapping[str, Tally], phases: Phases
+    placement: Placement, assignment: Assignment, tallies: Mapping[int, Tally], phases: Phases
 ) -> Result:
     took_s = phases.pull_s + phases.compute_s
-    tasks = measure_tasks(assignment, tallies, steps=1, step_s=took_s)
+    by_task = {placement.scenario.cluster.tasks[task]: tally for task, tally in tallies.items()}
+    tasks = measure_tasks(assignment, by_task, steps=1, step_s=took_s, waits_s={})
     busiest = placement.scenario.cluster.by_device[max(tasks, key=lambda d: tasks[d].busy_s)]
-    bottleneck = Notice("ps_cpu", f"{busiest.label} had the most to do.", busiest.device)
+    bottleneck = Finding("ps_cpu", {"case": "in_a_map", "task": busiest.label}, busiest.device)
     return Result(
         "run",
         placement,
         Timing(took_s, 0.0, None, took_s, phases, bottleneck),
         Measurement(tasks),
-        engine_assumptions=(
-            "Load and times are for one map, with no training. Returning its value is not traffic.",
-        ),
+        engine_assumptions=(Finding("one_map"),),
     )

@@ -1,157 +1,175 @@
-"""The actor that holds variables, for one task or for several."""
+"""The actor that holds variables, for one task or for several. The first also keeps the joins."""
 
 from __future__ import annotations
 
-import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import ray
 
-from simulator.engines.actors.layout import Bundle, Part, Training
+from simulator.engines.actors.calls import Mailbox
 from simulator.engines.actors.messages import (
     INLINE_BYTES,
-    Applied,
+    REPLY,
+    Message,
+    Meter,
     Payload,
-    Pull,
-    Push,
-    Reply,
-    Request,
-    Weights,
-    as_bytes,
+    Tally,
+    now_s,
 )
-from simulator.engines.actors.meter import Meter, Tally
-from simulator.engines.actors.store import Store
+from simulator.engines.actors.program import Part, Program
+from simulator.engines.actors.weights import Weights
 from simulator.kernels.blocks import Array
-
-Update = tuple[str, int, float, float]
-"""For the timeline: the task, the step, and the start and end by the wall clock."""
+from simulator.step.step import Kind
 
 
-class ParameterServer:
-    """Answers the workers' actors, which it calls clients.
+class UpdateSpan(NamedTuple):
+    """For the timeline."""
 
-    Ray copies a reply's weights after `exchange` returns. Under async that is safe because the
-    actor has one thread; under sync, because no update comes before the reply's own gradient.
+    task: int
+    step: int
+    start_s: float
+    end_s: float
+
+
+@dataclass(slots=True)
+class _Join:
+    """Requests that are answered when `quorum` workers have come; at once if that is 0."""
+
+    quorum: int
+    passed: int = 0
+    """How many times it has been."""
+    passed_s: float = 0.0
+    arrivals_s: list[float] = field(default_factory=list)
+    replicas: int = 0
+    waiting: list[tuple[int, Message]] = field(default_factory=list)
+
+    def has_passed(self, step: int) -> bool:
+        return bool(self.quorum) and step < self.passed
+
+
+class ParameterServer(Mailbox):
+    """Performs the pulls, the pushes and the updates of its tasks.
+
+    Ray copies a reply's weights after `exchange` returns. Without joins that is safe because the
+    actor has one thread. With them, no update comes before the reply's own gradient, unless that
+    gradient is dropped.
     """
 
-    def load(self, bundles: Mapping[int, Bundle], training: Training) -> None:
-        self._training = training
-        self._stores = {number: Store(bundle, training) for number, bundle in bundles.items()}
-        self._meter = Meter(training.warmup)
-        self._changed = threading.Condition()
-        self._parked: defaultdict[int, list[tuple[int, Request]]] = defaultdict(list)
-        self._replies: defaultdict[int, list[Reply]] = defaultdict(list)
-        self._owed: Counter[int] = Counter()
-        self._calls: Counter[int] = Counter()
-        self._pulled_versions: dict[tuple[int, int], int] = {}
-        self._taken_s: dict[tuple[int, int], float] = {}
-        self._updated_s: dict[int, float] = {}
-        self._updates: list[Update] = []
-        self._snapshots: dict[int, Any] = {}
+    def load(self, program: Program, tasks: Collection[int], keeps_joins: bool) -> None:
+        self._program, self._meter = program, Meter(program.hosts, program.warmup)
+        self._weights: dict[int, Weights] = {}
+        for number, buffer in enumerate(program.buffers):
+            if buffer.holder in tasks:
+                self._weights[number] = Weights(number, buffer, program.scale)
+        ops = program.ops
+        pushes = [index for index in program.ops_of(Kind.PUSH) if ops[index].peer in tasks]
+        self._joins = {push: _Join(ops[program.successors[push][0]].quorum) for push in pushes}
+        """By push, what its update waits for; and by their own number, the other joins."""
+        for index in program.ops_of(Kind.JOIN) if keeps_joins else ():
+            if not program.joins_gradients(index):
+                self._joins[index] = _Join(ops[index].quorum)
+        self._pushes_after = {
+            pull: [push for push in pushes if {*program.contents[push]} & {*program.contents[pull]}]
+            for pull in program.ops_of(Kind.PULL)
+            if ops[pull].peer in tasks
+        }
+        self._pulls_ahead: defaultdict[int, list[tuple[int, Message]]] = defaultdict(list)
+        self._pulled_versions: Counter[tuple[int, int]] = Counter()
+        self._snapshots: dict[int, tuple[int, Any]] = {}
+        self._spans: list[UpdateSpan] = []
 
-    def ping(self) -> None:
-        """Returns if the actor is alive."""
+    def take(self, client: int, requests: Sequence[Message]) -> int:
+        pulls = [(client, each) for each in requests if each.op in self._pushes_after]
+        others = [each for each in requests if each.op in self._joins]
+        taken = len(pulls) + len(others)
+        for request in others:
+            if self._arrive(client, request):
+                pulls += self._pulls_ahead.pop(request.op, [])
+        for asker, pull in pulls:  # last, since their replies are views of the live weights
+            self._pull(asker, pull)
+        return taken
 
-    def exchange(self, client: int, requests: Sequence[Request]) -> list[Reply]:
-        """Take those of a client's requests that are for this actor, and return what is ready.
-
-        Under sync a reply may have to wait for other workers. Only a client's latest call waits
-        and an earlier one returns nothing, so a thread for each client is enough for any number
-        of workers.
-        """
-        with self._changed:
-            self._calls[client] += 1
-            call = self._calls[client]
-            self._take(client, [each for each in requests if each.bundle in self._stores])
-            self._changed.notify_all()
-            while call == self._calls[client]:
-                if self._replies[client] or not self._owed[client]:
-                    self._owed[client] -= len(self._replies[client])
-                    return self._replies.pop(client)
-                self._changed.wait()
-            return []
-
-    def tallies(self) -> dict[str, Tally]:
+    def tallies(self) -> dict[int, Tally]:
         return self._meter.close()
 
-    def updates(self) -> list[Update]:
-        return self._updates
+    def spans(self) -> list[UpdateSpan]:
+        return self._spans
 
     def weights_sum(self) -> float:
-        return sum(store.total() for store in self._stores.values())
+        return sum(each.total() for each in self._weights.values())
 
     def weights(self) -> list[tuple[Part, Array]]:
-        """Every shard's values, as bytes."""
-        stores = self._stores.values()
-        return [(part, as_bytes(values)) for each in stores for part, values in each.parts()]
+        return [part for each in self._weights.values() for part in each.parts()]
 
-    def _take(self, client: int, requests: Sequence[Request]) -> None:
-        self._owed[client] += len(requests)
-        versions = {request.bundle: self._stores[request.bundle].version for request in requests}
-        arrived: list[tuple[int, Request]] = []
-        for request in requests:
-            if isinstance(request, Push):
-                self._update(request)
-                request = request._replace(gradients=Payload([], []))  # or it pins the message
-            arrived.append((client, request))
-        for bundle, version in versions.items():
-            if self._stores[bundle].version != version:
-                arrived += self._parked.pop(bundle, [])
-        for asker, request in arrived:
-            if self._must_wait(request):
-                self._parked[request.bundle].append((asker, request))
-            else:
-                self._replies[asker].append(self._answer(request))
+    def _arrive(self, client: int, request: Message) -> bool:
+        """Returns whether that completed its join. What comes after the quorum is dropped."""
+        join, op = self._joins[request.op], self._program.ops[request.op]
+        if op.kind == Kind.PUSH:
+            sender = self._program.workers[request.worker]
+            self._meter.count(op.peer, sender, request.step, received=request.packed)
+        if join.has_passed(request.step):
+            self._replies[client].append(request.reply(times_s=(now_s(), join.passed_s)))
+            return False
+        arrived_s = self._push(request, join) if op.kind == Kind.PUSH else request.times_s[0]
+        join.waiting.append((client, request.reply(times_s=(arrived_s,))))
+        if request.slot == REPLY:  # and not one that only asks to be told
+            join.arrivals_s.append(arrived_s)
+        if len(join.arrivals_s) < max(join.quorum, 1):
+            return False
+        join.passed, join.passed_s = join.passed + 1, max(join.arrivals_s)
+        for asker, reply in join.waiting:
+            self._replies[asker].append(reply._replace(times_s=(*reply.times_s, join.passed_s)))
+        join.arrivals_s, join.waiting, join.replicas = [], [], 0
+        return True
 
-    def _must_wait(self, request: Request) -> bool:
-        updates_due = request.step + isinstance(request, Push)
-        return self._training.sync and self._stores[request.bundle].version < updates_due
+    def _push(self, push: Message, join: _Join) -> float:
+        """Add the gradients, and apply them if they are the last that are due. Returns the time."""
+        program, started_s = self._program, now_s()
+        task, contents = program.ops[push.op].peer, program.contents[push.op]
+        with self._meter.working(task, push.step) as tally:
+            cpu_s, join.replicas = time.thread_time(), join.replicas + push.replicas
+            for number in contents:
+                self._weights[number].add(push)
+                if len(join.arrivals_s) + 1 >= join.quorum:
+                    self._weights[number].apply(join.replicas)
+            slowed_s = (time.thread_time() - cpu_s) * (program.slowdowns[task] - 1)
+        if not join.quorum and any(program.buffers[number].optimizer for number in contents):
+            tally.staleness[join.passed - self._pulled_versions[push.worker, push.op]] += 1
+        if slowed_s > 0 and program.clock_factor is None:  # or else the pacer holds the update
+            tally.slowed_s += slowed_s
+            time.sleep(slowed_s)
+        ended_s = now_s()
+        if push.worker < program.timeline_workers and push.step in program.timeline_steps:
+            self._spans.append(UpdateSpan(task, push.step, started_s, ended_s))
+        return ended_s
 
-    def _update(self, push: Push) -> None:
-        store, started_s = self._stores[push.bundle], time.time()
-        with self._meter.working(store.bundle.device, push.step) as tally:
-            if push.worker != store.bundle.own_worker:
-                tally.count_request(received=[push.gradients])
-            if store.is_trained:
-                pulled_version = self._pulled_versions[push.worker, push.bundle]
-                tally.staleness[store.version - pulled_version] += 1
-            self._snapshots.pop(push.bundle, None)
-            tally.slowed_s += _add_at_its_pace(store, push)
-        ended_s = self._updated_s[push.bundle] = time.time()
-        self._taken_s[push.worker, push.bundle] = ended_s
-        if self._training.is_in_timeline(push.worker, push.step):
-            self._updates.append((store.bundle.device, push.step, started_s, ended_s))
+    def _pull(self, client: int, pull: Message) -> None:
+        for push in self._pushes_after[pull.op]:
+            join = self._joins[push]
+            if join.quorum and join.passed < pull.step:
+                self._pulls_ahead[push].append((client, pull))
+                return
+            self._pulled_versions[pull.worker, push] = join.passed
+        program, weights = self._program, self._weights
+        task, numbers = program.ops[pull.op].peer, program.contents[pull.op]
+        with self._meter.working(task, pull.step):
+            rows = {n: weights[n].gather(pull.worker, ids) for n, ids in pull.ids.items()}
+            whole = {n: weights[n].read() for n in numbers if program.buffers[n].access[0].pulls}
+            sent = [*whole.values(), *rows.values()]
+            self._meter.count(task, program.workers[pull.worker], pull.step, sent, pull.packed)
+            self._replies[client].append(pull.reply(whole=self._shared(pull, whole), rows=rows))
 
-    def _answer(self, request: Request) -> Reply:
-        if isinstance(request, Pull):
-            return self._read(request)
-        key = request.worker, request.bundle
-        return Applied(*key, self._taken_s[key], self._updated_s[request.bundle])
-
-    def _read(self, pull: Pull) -> Weights:
-        store = self._stores[pull.bundle]
-        self._pulled_versions[pull.worker, pull.bundle] = store.version
-        with self._meter.working(store.bundle.device, pull.step) as tally:
-            buffers, rows = store.buffers(), store.gather(pull.worker, pull.rows)
-            if pull.worker != store.bundle.own_worker:
-                tally.count_request(sent=[buffers, rows], received=[pull.rows])
-            same_for_several = self._training.sync and self._training.workers > 1
-            if not same_for_several or buffers.moved_bytes < INLINE_BYTES:
-                return Weights(pull.worker, pull.bundle, buffers, rows)
-            if pull.bundle not in self._snapshots:
-                self._snapshots[pull.bundle] = ray.put(buffers)
-            return Weights(pull.worker, pull.bundle, self._snapshots[pull.bundle], rows)
-
-
-def _add_at_its_pace(store: Store, push: Push) -> float:
-    """Returns the time that the task's `slowdown` added."""
-    started_s = time.thread_time()
-    store.add(push.worker, push.gradients)
-    slowed_s = (time.thread_time() - started_s) * (store.bundle.slowdown - 1)
-    if slowed_s <= 0:
-        return 0.0
-    time.sleep(slowed_s)
-    return slowed_s
+    def _shared(self, pull: Message, whole: Payload) -> Any:
+        """Workers that keep in step read the same values, so one copy of large ones serves all."""
+        if self._program.ops[-1].quorum < 2:
+            return whole
+        if sum(each.moved_bytes for each in whole.values()) < INLINE_BYTES:
+            return whole
+        if pull.op not in self._snapshots or self._snapshots[pull.op][0] < pull.step:
+            self._snapshots.pop(pull.op, None)  # first, so that its memory can be used again
+            self._snapshots[pull.op] = pull.step, ray.put(whole)
+        return self._snapshots[pull.op][1]

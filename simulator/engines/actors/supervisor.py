@@ -28,7 +28,7 @@ _MOST_TASKS_NAMED = 4
 class Actor:
     spec: ActorSpec
     handle: Any
-    steps_done: Mapping[str, int] = field(default_factory=dict)
+    steps_done: Mapping[int, int] = field(default_factory=dict)
     progressed_s: float = 0.0
     ping: Any = None
     pinged_s: float = 0.0
@@ -37,8 +37,8 @@ class Actor:
     @property
     def name(self) -> str:
         devices = [task.device for task in self.spec.tasks]
-        if len(devices) == 1:
-            return devices[0]
+        if len(devices) < 2:
+            return devices[0] if devices else "The actor that coordinates the run"
         hidden = len(devices) - _MOST_TASKS_NAMED
         more = f" and {hidden} more" if hidden > 0 else ""
         return f"The actor of {', '.join(devices[:_MOST_TASKS_NAMED])}{more}"
@@ -50,9 +50,9 @@ class Supervisor:
     Without `timeout_s` a step may take any time, so long as every actor still answers.
     """
 
-    def __init__(self, timeout_s: float | None = None, total_steps: int = 0) -> None:
+    def __init__(self, timeout_s: float | None = None) -> None:
         self._timeout_s = timeout_s
-        self._total_steps = total_steps
+        self._total_steps = 0
         self._actors: list[Actor] = []
         self._watched_s = 0.0
         """The clock for timeouts. It stops while this process is itself suspended or starved."""
@@ -73,7 +73,7 @@ class Supervisor:
     def start(self, actor_class: type, spec: ActorSpec, threads: int = 1) -> Actor:
         # An actor reserves no CPU: tasks outnumber cores, and mostly wait for each other.
         options = {"num_cpus": 0, "max_concurrency": threads, "concurrency_groups": {"pings": 1}}
-        remote_class = ray.remote(**on_node(spec.node) | options)(actor_class)
+        remote_class = ray.remote(**on_node(spec.node, **options))(actor_class)
         self._actors.append(Actor(spec, remote_class.remote()))
         return self._actors[-1]
 
@@ -85,9 +85,14 @@ class Supervisor:
         """The results of calls that are not training."""
         return self._watch(calls, None, lambda: None)
 
-    def train(self, workers: Iterable[Actor], progress: Callable[[int, int], object]) -> list[Any]:
+    def train(
+        self, workers: Iterable[Actor], total_steps: int, progress: Callable[[int, int], object]
+    ) -> list[Any]:
         """What each worker's `train` returns. `progress` is called up to a few times a second."""
-        progress(0, self._total_steps)
+        self._total_steps = total_steps
+        for actor in self._actors:  # in case they have trained before
+            actor.steps_done, actor.ping = {}, None
+        progress(0, total_steps)
         calls = {worker: worker.handle.train.remote() for worker in workers}
         results = self._watch(
             calls, self._timeout_s, lambda: progress(self.steps_done, self._total_steps)
@@ -193,9 +198,10 @@ class Supervisor:
 
     def _failure(self, actor: Actor, what: str, fix: str = "") -> RunError:
         message = f"{actor.name} {what}{self._when()}. {fix}"
-        return RunError(message.strip(), actor.spec.tasks[0].device, self.steps_done)
+        device = next((task.device for task in actor.spec.tasks), None)
+        return RunError(message.strip(), device, self.steps_done)
 
 
-def on_node(node: Node) -> dict[str, Any]:
+def on_node(node: Node, **others: object) -> dict[str, Any]:
     """Ray's options for an actor or a task that must run there."""
-    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node.id, soft=False)}
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node.id, soft=False), **others}

@@ -1,223 +1,328 @@
-"""One training task's steps: pull, map, wait out the compute time, push."""
+"""One training task, as an interpreter of the step: each operation starts when it may.
+
+An operation is a generator that yields wherever it waits for a message, so that one thread can run
+many operations and many trainers. It returns the time at which it ended.
+"""
 
 from __future__ import annotations
 
-import time
-from collections import Counter
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from simulator.engines.actors.ids import Draw
-from simulator.engines.actors.layout import Bundle, Training, shrunk
-from simulator.engines.actors.messages import Applied, Payload, Pull, Push, Reply, Request, Weights
-from simulator.engines.actors.meter import Meter
+from simulator.engines.actors import ring
+from simulator.engines.actors.arrays import array_dtype
+from simulator.engines.actors.calls import Address, Calls
+from simulator.engines.actors.gradients import Gradients
+from simulator.engines.actors.messages import HELD, PASSED, REPLY, TIMER, Message, Meter, now_s
+from simulator.engines.actors.pacer import Hold
+from simulator.engines.actors.program import Program, WorkerSpec
+from simulator.engines.actors.weights import Weights
 from simulator.kernels.blocks import Array
-from simulator.kernels.maps import compile_map
 from simulator.kernels.pipeline import iterate
+from simulator.step.step import SELF, Kind, Phase
 
-_GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractions of its multiples spread the most evenly
-
-
-@dataclass(frozen=True, slots=True)
-class Model:
-    """The placed model, as a worker sees it."""
-
-    bundles: tuple[Bundle, ...]
-    draws: tuple[Draw, ...]
-    stage_shares: tuple[tuple[float, float], ...]
-    """Each stage's forward and backward shares of the compute time."""
+_Slot = tuple[int, int]
+"""An operation, and what it waits for."""
+_Operation = Generator[_Slot, Message, float]
 
 
 @dataclass(frozen=True, slots=True)
-class Role:
-    """One training task."""
+class Addresses:
+    by_op: dict[int, Address]
+    """Of the pulls, the pushes and the joins."""
+    by_worker: list[Address]
+    pacer: Address | None
 
-    index: int
-    device: str
-    input_threads: int
+
+@dataclass(slots=True)
+class Record:
+    """How one training task's steps went."""
+
+    marks_s: Array
+    """By step: when it started, and when each phase ended."""
     compute_s: Array
-    """For each step, with its slowdown and jitter."""
-
-
-class Replies(NamedTuple):
-    """A wait for the answers to every request of a stage."""
-
-    stage: int
-
-
-Wait = Replies | float
-"""A float is a deadline, by `time.perf_counter`."""
+    map_threads: int = 0
+    late_s: float = 0.0
+    """In a paced run, the sum of the delays with which it heard that a hold had ended."""
+    holds: int = 0
 
 
 class Trainer:
-    """`train` yields wherever it waits, so that one thread can run many trainers."""
-
     def __init__(
         self,
-        role: Role,
-        model: Model,
-        training: Training,
+        spec: WorkerSpec,
+        program: Program,
+        addresses: Addresses,
+        calls: Calls,
+        outbox: ring.Outbox,
         meter: Meter,
-        send: Callable[[Request], None],
     ) -> None:
-        self.role = role
-        self.steps_done = 0
-        self.times_s = np.zeros((training.total_steps, 5))
-        """When each step started, and when its pull, compute, push and wait for others ended."""
-        self.map_threads = 0
-        self._model, self._training, self._meter, self._send = model, training, meter, send
-        self._stages: list[list[int]] = [[] for _ in model.stage_shares]
-        for number, bundle in enumerate(model.bundles):
-            self._stages[bundle.stage].append(number)
-        self._unanswered: Counter[int] = Counter()
-        self._pulled: dict[int, Weights] = {}
-        self._gradient_room: dict[tuple[int, int], Array] = {}
-        self._taken_s = self._applied_s = 0.0
-
-    def deliver(self, reply: Reply) -> None:
-        self._unanswered[self._model.bundles[reply.bundle].stage] -= 1
-        if isinstance(reply, Applied):
-            self._taken_s = max(self._taken_s, reply.taken_s)
-            self._applied_s = max(self._applied_s, reply.applied_s)
-        else:
-            self._pulled[reply.bundle] = reply
-
-    def has(self, replies: Replies) -> bool:
-        return not self._unanswered[replies.stage]
-
-    def train(self) -> Iterator[Wait]:
-        steps, overlapped = self._training.total_steps, len(self._stages) > 1
-        started_s = time.perf_counter()
-        with closing(self._input()) as batches:
-            for step in range(steps):
-                if overlapped or step == 0:
-                    self._pull(step)
-                pulled_s, busy_until_s = yield from self._forward(step, batches)
-                yield from self._backward(step, busy_until_s)
-                computed_s = time.perf_counter()
-                if not overlapped and step + 1 < steps:
-                    self._pull(step + 1)  # in the same calls as the push, which halves their number
-                yield from map(Replies, range(len(self._stages)))
-                pushed_s, ended_s = self._ends_of_push_and_wait_s(computed_s)
-                self.times_s[step] = started_s, pulled_s, computed_s, pushed_s, ended_s
-                self.steps_done, started_s = step + 1, ended_s
-
-    def _pull(self, step: int) -> None:
-        with self._meter.working(self.role.device, step) as tally:
-            drawn = {
-                draw.variable: draw.rows_by_shard(self._training.seed, self.role.index, step)
-                for draw in self._model.draws
-            }
-            turn = step * self._training.workers + self.role.index
-            for number, bundle in enumerate(self._model.bundles):
-                rows = _rows_to_pull(bundle, drawn, self._training.scale, turn)
-                if self.role.index != bundle.own_worker:
-                    tally.count_request(sent=[rows])
-                self._request(Pull(self.role.index, number, step, rows))
-
-    def _forward(
-        self, step: int, batches: Iterator[None]
-    ) -> Generator[Wait, None, tuple[float, float]]:
-        """Returns when the last weights came, and when the forward pass will have ended."""
-        arrived_s = busy_until_s = 0.0
-        for stage, (share, _) in enumerate(self._model.stage_shares):
-            yield Replies(stage)
-            arrived_s = ready_s = time.perf_counter()
-            if stage == 0 and self._training.input:
-                with self._meter.working(self.role.device, step):
-                    next(batches)
-                ready_s = time.perf_counter()
-            busy_until_s = max(busy_until_s, ready_s) + share * self.role.compute_s[step]
-        return arrived_s, busy_until_s
-
-    def _backward(self, step: int, busy_until_s: float) -> Iterator[Wait]:
-        """The map runs while the compute time passes, and deadlines keep errors from adding up."""
-        for stage in reversed(range(len(self._stages))):
-            pushes = [self._gradients(number, step) for number in self._stages[stage]]
-            busy_until_s += self._model.stage_shares[stage][1] * self.role.compute_s[step]
-            yield busy_until_s
-            while pushes:  # popped, since one that is kept holds on to the weights that it maps
-                self._request(pushes.pop())
-
-    def _gradients(self, number: int, step: int) -> Push:
-        bundle, weights = self._model.bundles[number], self._pulled.pop(number)
-        pulled = zip(
-            bundle.contents,
-            (*weights.buffers.arrays, *weights.rows.arrays),
-            (*weights.buffers.full_sizes, *weights.rows.full_sizes),
-            strict=True,
+        self.spec, self.steps_done = spec, 0
+        steps = program.total_steps
+        self.record = Record(np.zeros((steps, 1 + len(Phase))), np.zeros(steps))
+        self.own_weights = {
+            number: Weights(number, buffer, program.scale)
+            for number, buffer in enumerate(program.buffers)
+            if buffer.holder == SELF
+        }
+        self._program, self._addresses, self._calls = program, addresses, calls
+        self._outbox, self._meter, self._ops = outbox, meter, program.ops
+        self._gradients = Gradients(spec, program, self.own_weights)
+        self._batches = self._input()
+        self._pulls, self._first_compute = (
+            program.ops_of(Kind.PULL),
+            program.ops_of(Kind.COMPUTE)[0],
         )
-        with self._meter.working(self.role.device, step) as tally:
-            gradients, full_sizes = [], []
-            for position, (held, array, full_size) in enumerate(pulled):
-                if held.trainable:
-                    gradients.append(self._map(array, held.dtype, (number, position)))
-                    full_sizes.append(full_size)
-            payload = Payload.of(gradients, full_sizes)
-            if self.role.index != bundle.own_worker:
-                tally.count_request(sent=[payload], received=[weights.buffers, weights.rows])
-        return Push(self.role.index, number, step, payload)
+        self._asked_ahead = -1
+        self._inbox: dict[tuple[int, _Slot], Message] = {}
+        self._runnable: deque[tuple[int, _Operation, Message | None]] = deque()
+        self._performers: dict[Kind, Callable[[int, float], _Operation]] = {
+            Kind.IDS: self._send_ids,
+            Kind.PULL: self._pull,
+            Kind.PUSH: self._push,
+            Kind.REDUCE: self._go_round,
+            Kind.GATHER: self._go_round,
+            Kind.COMPUTE: self._compute,
+            Kind.UPDATE: self._update,
+            Kind.WORK: self._take_time,
+            Kind.WAIT: self._take_time,
+            Kind.JOIN: self._join,
+        }
 
-    def _map(self, pulled: Array, dtype: str, key: tuple[int, int]) -> Array:
-        function = compile_map(self._training.gradient, [dtype])
-        if function.is_identity:
-            return pulled  # Ray's copy into the outgoing message is the whole of this map
-        weights, room = pulled.view(dtype), self._gradient_room.get(key)
-        if room is None or room.size < weights.size:
-            room = self._gradient_room[key] = np.empty_like(weights)
-        return function(weights, out=room[: weights.size])
+    @property
+    def has_finished(self) -> bool:
+        return self.steps_done == self._program.total_steps
 
-    def _request(self, request: Request) -> None:
-        self._unanswered[self._model.bundles[request.bundle].stage] += 1
-        self._send(request)
+    def start(self) -> None:
+        self._begin_step(now_s())
+        self._run()
 
-    def _ends_of_push_and_wait_s(self, sent_s: float) -> tuple[float, float]:
-        """By the servers' stamps, since their answers may have brought the next weights too.
+    def deliver(self, message: Message) -> None:
+        """What comes for a step that has ended is counted, since it travelled, and dropped."""
+        op, slot = self._ops[message.op], (message.op, message.slot)
+        if op.kind == Kind.PULL and message.slot == REPLY:
+            self._meter.count(self.spec.task, op.peer, message.step, (), message.packed, requests=0)
+        if message.step == self.steps_done and slot in self._waiting:
+            self._runnable.append((*self._waiting.pop(slot), message))
+            self._run()
+        elif message.step >= self.steps_done:
+            self._inbox[message.step, slot] = message
 
-        They are kept between the sending and now, in case another node's clock is off.
-        """
-        now_s = time.perf_counter()
-        shift_s = now_s - time.time()
-        pushed_s = min(max(self._taken_s + shift_s, sent_s), now_s)
-        ended_s = min(max(self._applied_s + shift_s, pushed_s), now_s)
-        return pushed_s if self._training.sync else ended_s, ended_s
+    def _begin_step(self, start_s: float) -> None:
+        self._marks_s = [start_s] * (1 + len(Phase))
+        self._needs = [len(op.waits_for) for op in self._ops]
+        self._ready_s = [start_s] * len(self._ops)
+        self._waiting: dict[_Slot, tuple[int, _Operation]] = {}
+        self._outgoing: dict[int, Message] = {}
+        self._applied_s: dict[int, float] = {}
+        self._gathered: dict[int, list[Message]] = {}
+        for index, needs in enumerate(self._needs):
+            if not needs:
+                self._start(index)
+        if self._program.leaves_workers_behind:  # The step may end wherever this worker is.
+            last = len(self._ops) - 1
+            self._runnable.append((last, self._join(last, start_s, PASSED), None))
+
+    def _end_step(self, end_s: float) -> None:
+        self.record.marks_s[self.steps_done] = *self._marks_s[:-1], end_s
+        self.steps_done += 1
+        self._runnable.clear()
+        self._inbox = {key: each for key, each in self._inbox.items() if key[0] >= self.steps_done}
+        if self.has_finished:
+            self._batches.close()
+        else:
+            self._begin_step(end_s)
+
+    def _start(self, index: int) -> None:
+        operation = self._performers[self._ops[index].kind](index, self._ready_s[index])
+        self._runnable.append((index, operation, None))
+
+    def _run(self) -> None:
+        while self._runnable:
+            index, operation, message = self._runnable.popleft()
+            try:
+                slot = operation.send(message)  # type: ignore[arg-type]
+            except StopIteration as stop:
+                self._finish(index, stop.value)
+                continue
+            if early := self._inbox.pop((self.steps_done, slot), None):
+                self._runnable.append((index, operation, early))
+            else:
+                self._waiting[slot] = index, operation
+
+    def _finish(self, index: int, end_s: float) -> None:
+        if index == len(self._ops) - 1:
+            self._end_step(end_s)
+            return
+        if not self._ops[index].quorum:  # What happens once for all is a wait for each of them.
+            self._mark(self._ops[index].phase, end_s)
+        for later in self._program.successors[index]:
+            self._ready_s[later] = max(self._ready_s[later], end_s)
+            self._needs[later] -= 1
+            if not self._needs[later]:
+                self._start(later)
+
+    def _mark(self, phase: Phase, end_s: float) -> None:
+        self._marks_s[1 + phase] = max(self._marks_s[1 + phase], end_s)
+
+    def _send_ids(self, index: int, ready_s: float) -> _Operation:
+        """The ids travel in the call of the pull that waits for them."""
+        if not self._addresses.pacer:
+            return ready_s
+        ids = self._gradients.ids(index, self.steps_done).values()
+        return (yield from self._hold(index, ready_s, sum(each.full_bytes for each in ids)))
+
+    def _pull(self, index: int, ready_s: float) -> _Operation:
+        if self._asked_ahead != self.steps_done:
+            self._ask_for_values(index, self.steps_done)
+        pulled = yield index, REPLY
+        self._gradients.keep(pulled)
+        size_bytes, pulled = pulled.full_bytes, Message(0, 0, 0)  # or this would pin the values
+        return (yield from self._hold(index, now_s(), size_bytes))
+
+    def _ask_for_values(self, index: int, step: int) -> None:
+        with self._meter.working(self.spec.task, step):
+            ids = self._gradients.ids(index, step)
+        self._send(Message(self.spec.index, index, step, ids=ids))
+
+    def _compute(self, index: int, ready_s: float) -> _Operation:
+        """The map runs while the compute time passes, and deadlines keep errors from adding up."""
+        step, program, start_s = self.steps_done, self._program, ready_s
+        with self._meter.working(self.spec.task, step):
+            if index == self._first_compute and program.input:
+                next(self._batches)
+                start_s = now_s()
+            for released in self._released_by(index):
+                self._outgoing[released] = self._gradients.message(released, step)
+        took_s = self._ops[index].share * self.spec.compute_s[step]
+        end_s = max(start_s + took_s * (program.clock_factor or 1), now_s())
+        self._mark(Phase.COMPUTE, end_s)  # already, in case the step ends without this worker
+        self.record.compute_s[step] += end_s - ready_s
+        if self.spec.compute_cores:
+            freed_s = yield from self._hold(index, end_s, core_s=took_s * self.spec.compute_cores)
+            self.record.compute_s[step] += max(freed_s - end_s, 0)
+            end_s = max(end_s, freed_s)
+        if end_s > now_s():
+            self._calls.set_timer(end_s, Message(self.spec.index, index, step, TIMER))
+            yield index, TIMER
+        if program.pulls_ahead and step + 1 < program.total_steps:
+            self._asked_ahead = step + 1
+            for pull in self._pulls:
+                self._ask_for_values(pull, step + 1)
+        return end_s
+
+    def _released_by(self, index: int) -> list[int]:
+        """The pushes that wait for an operation. Their gradients are made while it lasts."""
+        return [n for n in self._program.successors[index] if self._ops[n].kind == Kind.PUSH]
+
+    def _push(self, index: int, ready_s: float) -> _Operation:
+        if index not in self._outgoing:
+            self._outgoing[index] = self._gradients.message(index, self.steps_done)
+        ready_s = yield from self._hold(index, ready_s, self._outgoing[index].full_bytes)
+        self._send(self._outgoing.pop(index))
+        taken_s, self._applied_s[index] = (yield index, REPLY).times_s
+        return _between(ready_s, taken_s)
+
+    def _join(self, index: int, ready_s: float, slot: int = REPLY) -> _Operation:
+        if self._program.joins_gradients(index):  # The push's reply has told of it.
+            return _between(ready_s, self._applied_s[self._ops[index].waits_for[0]])
+        request = Message(self.spec.index, index, self.steps_done, slot, times_s=(ready_s,))
+        self._calls.send(self._addresses.by_op[index], request)
+        return _between(ready_s, (yield index, slot).times_s[-1])
+
+    def _go_round(self, index: int, ready_s: float) -> _Operation:
+        size, buffers = len(self._program.workers), self._program.buffers
+        with self._meter.working(self.spec.task, self.steps_done):
+            own = self._gradients.message(index, self.steps_done)
+        if self._ops[index].kind == Kind.REDUCE:
+            dtypes = {n: array_dtype(buffers[n].access[0].wire_dtype) for n in own.whole}
+            send = partial(self._pass_on, rounds=2 * (size - 1))
+            gathered = [(yield from ring.all_reduce(own, size, dtypes, send))]
+        else:
+            gathered = yield from ring.all_gather(
+                own, size, partial(self._pass_on, rounds=size - 1)
+            )
+        self._gathered |= dict.fromkeys(self._program.contents[index], gathered)
+        return now_s()
+
+    def _pass_on(
+        self, turn: int, message: Message, rounds: int
+    ) -> Generator[_Slot, Message, Message]:
+        workers, task, index, step = self._program.workers, self.spec.task, message.op, message.step
+        before, after = ((self.spec.index + way) % len(workers) for way in (-1, 1))
+        request = Message(self.spec.index, index, step, slot=1 + turn)
+        self._calls.send(self._addresses.by_worker[before], request)
+        core_s = self.spec.core_s[index] / rounds
+        yield from self._hold(index, 0, message.full_bytes, core_s=core_s, trips=0)
+        self._outbox.offer(message._replace(worker=after, slot=request.slot))
+        self._meter.count(task, workers[after], step, sent=message.packed)
+        received = yield index, request.slot
+        self._meter.count(task, workers[before], step, received=received.packed, requests=0)
+        return received
+
+    def _update(self, index: int, ready_s: float) -> _Operation:
+        """Another holder has applied the gradients by the time that it replies to their push."""
+        if self._ops[index].peer == SELF:
+            numbers, step = self._program.contents[index], self.steps_done
+            with self._meter.working(self.spec.task, step):
+                gathered = self._gathered.get(numbers[0]) or [self._gradients.message(index, step)]
+                for number in numbers:
+                    for message in gathered:
+                        self.own_weights[number].add(message)
+                    self.own_weights[number].apply(self._program.replicas)
+            ready_s = now_s()
+        return (yield from self._take_time(index, ready_s))
+
+    def _take_time(self, index: int, ready_s: float) -> _Operation:
+        if self.spec.core_s[index] or self._ops[index].trips:
+            return (yield from self._hold(index, ready_s))
+        return ready_s
+
+    def _hold(
+        self,
+        index: int,
+        ready_s: float,
+        size_bytes: int = 0,
+        core_s: float | None = None,
+        trips: int | None = None,
+    ) -> _Operation:
+        """In a paced run, wait for as long as the declared links and cores would take."""
+        if not self._addresses.pacer:
+            return ready_s
+        core_s = self.spec.core_s[index] if core_s is None else core_s
+        trips = self._ops[index].trips if trips is None else trips
+        hold = Hold(self.spec.index, index, self.steps_done, size_bytes, core_s, trips)
+        self._calls.send(self._addresses.pacer, hold)
+        (due_s,) = (yield index, HELD).times_s
+        self.record.late_s += max(now_s() - due_s, 0)
+        self.record.holds += 1
+        return now_s()
+
+    def _send(self, request: Message) -> None:
+        peer = self._ops[request.op].peer
+        self._meter.count(self.spec.task, peer, request.step, sent=request.packed)
+        self._calls.send(self._addresses.by_op[request.op], request)
 
     def _input(self) -> Generator[None, None, None]:
         """Draws an element each time, and starts a new pass when the pipeline runs out."""
         while True:
-            with iterate(self._training.input, default_threads=self.role.input_threads) as elements:
+            with iterate(self._program.input, default_threads=self.spec.input_threads) as elements:
                 charged_s = 0.0
                 for _ in elements:
-                    tally = self._meter.tally(self.role.device, self.steps_done)
+                    tally = self._meter.tally(self.spec.task, self.steps_done)
                     used_s = elements.background_cpu_s
                     tally.cpu_s, charged_s = tally.cpu_s + used_s - charged_s, used_s
-                    self.map_threads = max(self.map_threads, elements.map_threads)
+                    self.record.map_threads = max(self.record.map_threads, elements.map_threads)
                     yield
 
 
-def _rows_to_pull(
-    bundle: Bundle, drawn: dict[int, list[Array]], scale: float, turn: int
-) -> Payload:
-    """A scaled run draws and routes every id, then sends the same fraction to each shard."""
-    parts = [table.part for table in bundle.tables]
-    kept = wanted = [drawn[part.variable][part.shard] for part in parts]
-    if scale < 1:
-        kept = [
-            rows[: _dithered(len(rows) * scale, turn + part.variable)]
-            % max(shrunk(part.runs, scale), 1)
-            for part, rows in zip(parts, wanted, strict=True)
-        ]
-    return Payload.of(kept, (rows.nbytes for rows in wanted))
+def _between(ready_s: float, stamp_s: float) -> float:
+    """An operation ends at a server's stamp, since the reply may also have brought the next values.
 
-
-def _dithered(count: float, turn: int) -> int:
-    """Rounded up or down by turns, so that the mean is right even for a fraction of one row.
-
-    >>> [_dithered(0.25, turn) for turn in range(12)]
-    [0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1]
+    That is kept between its start and now, in case another node's clock is off.
     """
-    return int(count + turn * _GOLDEN_RATIO % 1)
+    return min(max(stamp_s, ready_s), now_s())

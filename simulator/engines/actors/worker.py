@@ -2,94 +2,63 @@
 
 from __future__ import annotations
 
-import heapq
-import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from simulator.engines.actors.layout import Training
-from simulator.engines.actors.links import Links, Server
-from simulator.engines.actors.meter import Meter, Tally
-from simulator.engines.actors.trainer import Model, Replies, Role, Trainer
+from simulator.engines.actors.calls import Calls
+from simulator.engines.actors.messages import Meter, Tally
+from simulator.engines.actors.program import Part, Program, WorkerSpec
+from simulator.engines.actors.ring import Outbox
+from simulator.engines.actors.trainer import Addresses, Record, Trainer
+from simulator.engines.actors.weights import Weights
 from simulator.kernels.blocks import Array
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
-    """How one training task's steps went."""
-
-    times_s: Array
-    """`Trainer.times_s`, by the node's wall clock."""
-    map_threads: int
-
-
-class Worker:
-    """One thread runs the trainers, each until it waits. Another answers `ping`."""
+class Worker(Outbox):
+    """One thread runs the trainers, each until it waits. Others serve the ring."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._trainers: dict[int, Trainer] = {}
 
     def load(
-        self,
-        roles: Sequence[Role],
-        model: Model,
-        training: Training,
-        servers: Sequence[Server],
-        server_of_device: Mapping[str, int],
+        self, specs: Sequence[WorkerSpec], program: Program, addresses: Addresses, calls: Calls
     ) -> None:
-        self._meter = Meter(training.warmup)
-        self._links = Links(roles[0].index, model.bundles, servers, server_of_device)
+        self._trainers = {}  # first, to free any earlier weights
+        self._meter, self._client = Meter(program.hosts, program.warmup), calls
         self._trainers = {
-            role.index: Trainer(role, model, training, self._meter, self._links.send)
-            for role in roles
+            spec.index: Trainer(spec, program, addresses, calls, self, self._meter)
+            for spec in specs
         }
-        self._waits_for_every_call = len(roles) == 1 and len(model.stage_shares) == 1
-        self._steps = {index: trainer.train() for index, trainer in self._trainers.items()}
-        self._deadlines: list[tuple[float, int]] = []
-        self._awaited: dict[int, tuple[Replies, float]] = {}
+        # It can do nothing until it has every reply, and one wait for all costs Ray less.
+        self._needs_all_replies = (
+            len(specs) == 1 and program.pulls_ahead and not program.leaves_workers_behind
+        )
+        calls.connect()
 
-    def ping(self) -> dict[str, int]:
-        """The steps that each task has finished."""
-        return {trainer.role.device: trainer.steps_done for trainer in self._trainers.values()}
+    def ping(self) -> dict[int, int]:
+        """Returns the steps that each worker has finished."""
+        return {index: trainer.steps_done for index, trainer in self._trainers.items()}
 
-    def train(self) -> dict[str, Record]:
-        shift_s = time.time() - time.perf_counter()
-        for index in self._trainers:
-            self._advance(index)
-        while self._deadlines or self._awaited:
-            self._receive()
-            while self._deadlines and self._deadlines[0][0] <= time.perf_counter():
-                self._advance(heapq.heappop(self._deadlines)[1])
+    def train(self) -> dict[int, Record]:
+        trainers = self._trainers
+        for trainer in trainers.values():
+            trainer.start()
+        while self._client.is_waiting or not all(each.has_finished for each in trainers.values()):
+            messages = self._client.receive(from_all=self._needs_all_replies)[::-1]
+            while messages:  # popped, since one that is kept holds on to its bytes
+                trainers[messages[-1].worker].deliver(messages.pop())
         self._tallies = self._meter.close()
-        return {
-            trainer.role.device: Record(trainer.times_s + shift_s, trainer.map_threads)
-            for trainer in self._trainers.values()
-        }
+        return {index: trainer.record for index, trainer in trainers.items()}
 
-    def tallies(self) -> dict[str, Tally]:
+    def tallies(self) -> dict[int, Tally]:
         return self._tallies
 
-    def _receive(self) -> None:
-        timeout_s = max(self._deadlines[0][0] - time.perf_counter(), 0) if self._deadlines else None
-        replies = self._links.receive(timeout_s, from_all=self._waits_for_every_call)
-        answered = sorted({reply.worker for reply in replies})
-        for reply in replies:
-            self._trainers[reply.worker].deliver(reply)
-        for index in answered:
-            trainer = self._trainers[index]
-            if index in self._awaited and trainer.has(self._awaited[index][0]):
-                _, since_s = self._awaited.pop(index)
-                tally = self._meter.tally(trainer.role.device, trainer.steps_done)
-                tally.waiting_s += time.perf_counter() - since_s
-                self._advance(index)
+    def weights_sum(self) -> float:
+        return sum(each.total() for each in self._first_replica())
 
-    def _advance(self, index: int) -> None:
-        """Run a trainer until it has to wait, or has finished."""
-        for wait in self._steps[index]:
-            if isinstance(wait, Replies):
-                if not self._trainers[index].has(wait):
-                    self._awaited[index] = wait, time.perf_counter()
-                    return
-            elif wait > time.perf_counter():
-                heapq.heappush(self._deadlines, (wait, index))
-                return
+    def weights(self) -> list[tuple[Part, Array]]:
+        return [part for each in self._first_replica() for part in each.parts()]
+
+    def _first_replica(self) -> list[Weights]:
+        """What every worker holds is reported once."""
+        return list(self._trainers[0].own_weights.values()) if 0 in self._trainers else []

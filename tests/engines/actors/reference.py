@@ -5,16 +5,16 @@ import zlib
 import numpy as np
 
 import simulator
-from simulator.engines.actors.ids import Draw
+from simulator.engines.actors.program import Draw
 
 
-def placed(variables, ps=2, workers=2, *, placement=None, hardware=None, **workload):
-    config = {
+def placed(variables, ps=2, workers=2, **settings):
+    """Settings that are not sections of a config are the workload's."""
+    sections = {"placement", "hardware", "racks", "transport"} & settings.keys()
+    config = {name: settings.pop(name) for name in sections} | {
         "cluster": {"ps": ps, "worker": workers},
-        "hardware": hardware or {},
         "model": variables if isinstance(variables, str) else {"variables": variables},
-        "placement": placement or {},
-        "workload": {"steps": 3, "warmup": 1, **workload},
+        "workload": {"steps": 3, "warmup": 1, "mode": "sync", "schedule": "phased", **settings},
     }
     return simulator.place(simulator.load(config))
 
@@ -31,23 +31,36 @@ def first_value(variable):
     return np.resize(cycle, variable.shape).astype(dtype)
 
 
-def numpy_loop(placement, gradient=lambda x: x):
-    """Each variable's final value."""
+def numpy_loop(placement, gradient=lambda x: x, in_time=None):
+    """Each variable's final value. `in_time` has the workers whose gradients each step takes."""
     scenario, finals = placement.scenario, []
-    workload, workers = scenario.workload, len(scenario.workers)
+    workload, everyone = scenario.workload, range(len(scenario.workers))
     for position, variable in enumerate(scenario.model.variables):
-        weights, state = first_value(variable), {}
+        weights, state, updates = first_value(variable), {}, 0
         for step in range((workload.warmup + workload.steps) * variable.trainable):
-            x = weights.astype(np.float64)
-            uses = np.ones(x.shape)
+            x, workers = weights.astype(np.float64), in_time[step] if in_time else everyone
+            g, named = gradient(x), np.ones(x.shape, bool)
             if variable.lookup:
-                draw = Draw(position, variable.lookup, len(x), shards=1)
-                ids = np.concatenate([draw.ids(workload.seed, w, step) for w in range(workers)])
-                uses = (uses.T * np.bincount(ids, minlength=len(x))).T / workers
-            x = _update(workload.optimizer, state, x, gradient(x) * uses, uses > 0, step + 1)
+                uses = _mean_uses(scenario, position, step, workers)
+                g = (g.T * uses).T
+                named = (named.T * (uses > 0)).T | (variable.lookup.gradient == "dense")
+            for _ in range(variable.pushes):
+                updates += 1
+                x = _update(scenario.optimizer_of(variable), state, x, g, named, updates)
             weights = np.asarray(x).astype(weights.dtype)
         finals.append(weights)
     return finals
+
+
+def _mean_uses(scenario, position, step, workers):
+    """Of each row, over the workers' accelerators."""
+    variable, uses = scenario.model.variables[position], []
+    draw = Draw(position, variable.lookup, variable.shape[0], shards=1)
+    for n in workers:
+        for ids in draw.ids(scenario.workload.seed, n, step, scenario.workers[n].accelerators):
+            counts = np.bincount(ids, minlength=draw.rows)
+            uses.append(counts > 0 if variable.lookup.dedup is True else counts)
+    return np.mean(uses, axis=0)
 
 
 def _update(optimizer, state, x, g, named, t):
@@ -87,7 +100,9 @@ def assert_same_weights(found, expected):
         np.testing.assert_allclose(ours.astype(complex), theirs.astype(complex), rtol, atol=1e-6)
 
 
-def traffic(answer):
+def traffic(answer, prefix=""):
     """Sent and received bytes by device, of a placement or a result."""
     rows = answer.to_dict()["tasks"]
-    return {row["device"]: (row["sent_bytes"], row["received_bytes"]) for row in rows}
+    return {
+        row["device"]: (row[f"{prefix}sent_bytes"], row[f"{prefix}received_bytes"]) for row in rows
+    }

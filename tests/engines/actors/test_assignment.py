@@ -5,7 +5,7 @@ import pytest
 from simulator import InputError, RunError
 from simulator.engines.actors.assignment import Node, assign
 from simulator.engines.actors.budget import choose_scale, tightest_need
-from simulator.engines.step import describe_step
+from simulator.engines.actors.packing import holders_of
 from tests.engines.actors.reference import placed
 
 GIB = 2**30
@@ -17,12 +17,11 @@ def node(name="a", cores=2, memory_bytes=14 * GIB, store_bytes=8 * GIB):
 
 
 def assigned(placement, *nodes):
-    step = describe_step(placement)
-    return assign(step.servers, step.workers, nodes)
+    return assign(holders_of(placement.step(1)), placement.scenario.workers, nodes)
 
 
 def need(placement, *nodes):
-    return tightest_need(describe_step(placement), assigned(placement, *nodes))
+    return tightest_need(placement.step(1), assigned(placement, *nodes))
 
 
 @pytest.mark.parametrize(

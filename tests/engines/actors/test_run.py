@@ -12,7 +12,6 @@ import ray
 
 import simulator
 from simulator import InputError
-from simulator.engines.step import describe_step
 from tests.engines.actors.reference import assert_same_weights, numpy_loop, placed, split, traffic
 
 pytestmark = pytest.mark.slow
@@ -79,7 +78,7 @@ def test_under_sync_all_wait_for_a_straggler_with_the_seeded_compute_times():
     hardware = {WORKER_1: {"slowdown": 4}}
     placement = placed(ONES, 1, hardware=hardware, compute="50 ms", jitter=0.3, batch_size=8)
     result = simulator.run(placement)
-    planned_s = describe_step(placement).compute_times_s(1, 4)
+    planned_s = placement.step().compute_times_s(1, 4)
     assert np.all(phases_s(result, WORKER_1, "compute") >= planned_s - 1e-6)
     assert phases_s(result, WORKER_0, "wait").sum() > phases_s(result, WORKER_1, "wait").sum()
     timing = result.timing
@@ -101,6 +100,68 @@ def test_under_async_nobody_waits_and_a_stragglers_gradients_are_stale():
     ends_s = {span.device: span.end_s for span in result.timeline}
     assert ends_s[WORKER_0] < ends_s[WORKER_1]
     assert result.details.tasks[PS_0].busy_s > result.details.tasks[PS_0].cpu_s
+
+
+@pytest.mark.parametrize("schedule", ["phased", "overlapped"])
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_run_and_predict_agree_on_a_compute_bound_step(mode, schedule):
+    hardware = {"default": {"network": "100 Gbit/s"}, WORKER_1: {"slowdown": 1.5}}
+    settings = {"compute": "400 ms", "jitter": 0.1, "mode": mode, "schedule": schedule}
+    placement = placed(ONES * 2, 1, hardware=hardware, **settings)
+    predicted, errors = simulator.predict(placement).timing, []
+    while len(errors) < 3 and min(errors, default=1) > 0.05:  # a busy machine only adds time
+        measured = simulator.run(placement).timing
+        assert measured.step_s > 0.99 * predicted.step_s
+        errors.append(abs(measured.worker_steps_per_s / predicted.worker_steps_per_s - 1))
+    assert min(errors) <= 0.05
+    assert measured.bottleneck.code == predicted.bottleneck.code
+    assert measured.phases.compute_s == pytest.approx(predicted.phases.compute_s, rel=0.05)
+
+
+@pytest.mark.parametrize("architecture, ps", [("all_reduce", 0), ("hybrid", 1)])
+def test_a_ring_between_actors_trains_as_in_numpy_and_moves_the_planned_bytes(architecture, ps):
+    variables = [
+        {"name": "items", "shape": [500, 8], "lookup": {"ids": 256, "zipf": 1.1}},
+        {"name": "large", "shape": [900, 1000]},
+    ]
+    hardware = {WORKER_0: {"accelerators": 2, "host": "h"}, WORKER_1: {"host": "h"}}
+    settings = {"architecture": architecture, "optimizer": "adagrad", "gradient": "x * x + 1"}
+    placement = placed(variables, ps, 3, hardware=hardware, **settings)
+    result = simulator.run(placement, keep_weights=True)
+    expected = numpy_loop(placement, lambda x: x * x + 1)
+    assert_same_weights(result.value, expected)
+    assert result.weights_sum == pytest.approx(sum(each.sum(dtype=float) for each in expected))
+    for prefix in ("", "network_"):
+        for device, planned in traffic(placement, prefix).items():
+            assert traffic(result, prefix)[device] == pytest.approx(planned, rel=0.01)
+
+
+def test_a_step_ends_without_its_backup_worker():
+    table = {"name": "items", "shape": [50, 2], "lookup": {"ids": 16}}
+    hardware = {WORKER_0: {"slowdown": 10_000}}
+    placement = placed([table], 1, 3, hardware=hardware, backup_workers=1, compute="50 ms")
+    result = simulator.run(placement, keep_weights=True)
+    assert_same_weights(result.value, numpy_loop(placement, in_time=[[1, 2]] * 4))
+    assert result.timing.step_s < 50
+    assert result.timing.worker_steps_per_s == pytest.approx(2 / result.timing.step_s, rel=0.05)
+
+
+def test_a_paced_run_takes_the_time_of_links_faster_than_this_machine():
+    hardware = {"default": {"network": "100 GB/s"}}
+    variables = [{"name": "w", "shape": [250_000], "init": 1.0}]
+    placement = placed(variables, 1, hardware=hardware, transport="ideal", warmup=0)
+    result = simulator.run(placement, paced=True)
+    step_s = 2 * 2 * 1e6 / 100e9  # both workers pull a megabyte from the ps, then push one
+    assert step_s * 0.999 < result.timing.step_s < step_s * 1.5
+    assert result.timing.bottleneck.code == "ps_link"
+    assert result.to_dict()["clock_factor"] > 100
+    assert f"{result.details.clock_factor:,.0f} times slower" in result.assumptions[0]
+    assert result.weights_sum == pytest.approx(250_000 * 0.99**3)  # the trial left no trace
+
+
+def test_a_paced_run_needs_the_link_rates():
+    with pytest.raises(InputError, match="no `network` is declared"):
+        simulator.run(placed(ONES), paced=True)
 
 
 def test_more_tasks_than_processes_share_actors_and_are_each_counted(monkeypatch):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import simulator
 from simulator import InputError
-from simulator.engines.actors.regions import overlap, within
+from simulator.engines.actors.arrays import overlap, within
 from tests.engines.actors.reference import first_value, placed, split, traffic
 from tests.support.data import case_id, oracle_cases
 
