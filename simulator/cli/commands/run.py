@@ -77,7 +77,7 @@ def command(
     os.environ["RAY_DISABLE_FAILURE_SIGNAL_HANDLER"] = "1"
     with _progress_bar() as progress, redirect_stdout(sys.stderr):
         from simulator.engines.actors.run import run
-        from simulator.report.terminal.measurement import render
+        from simulator.report.views.result import result_view
 
         result = run(
             placement,
@@ -87,7 +87,7 @@ def command(
             timeout_s=timeout_s,
             progress=progress,
         )
-    output.show(result, render, fits=placement.fits)
+    output.show(result, result_view, fits=placement.fits)
 
 
 @contextmanager

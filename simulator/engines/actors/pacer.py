@@ -22,7 +22,7 @@ from simulator.engines.actors.calls import Mailbox
 from simulator.engines.actors.messages import HELD, Message, now_s
 from simulator.engines.actors.program import Program
 from simulator.kernels.blocks import Array
-from simulator.step.step import NEXT, SELF, Kind
+from simulator.step.step import COORDINATOR, NEXT, SELF, Kind
 
 _UNLIMITED_BYTES_PER_S = 1e18
 _SAME = 1 + 1e-9
@@ -137,7 +137,9 @@ class Pacer(Mailbox):
         connection.sending, task = (client, hold), self._program.workers[hold.worker]
         ends = () if task == connection.peer else (task, connection.peer)
         connection.copied_s = max((self._book_cores(end, hold.core_s) for end in ends), default=0)
-        self._links.start(connection.number, hold.size_bytes, weight)
+        op = self._program.ops[hold.op]
+        overhead = op.link_bytes / op.bytes if op.bytes else 1
+        self._links.start(connection.number, hold.size_bytes * overhead, weight)
 
     def _spread(self, holds: Sequence[Hold]) -> float:
         """Of the logarithm of a share. Workers compete for a ps, and one sender takes turns."""
@@ -151,14 +153,22 @@ class Pacer(Mailbox):
         op = self._program.ops[hold.op]
         step, done_s = self._once.get(hold.op, (-1, 0.0))
         if not op.quorum or hold.step > step:
-            done_s = self._book_cores(self._task_of(hold.worker, op.peer), hold.core_s)
+            if op.peer == COORDINATOR:
+                done_s = self._book([len(self._topology.cores) - 1], hold.core_s)
+            else:
+                done_s = self._book_cores(self._task_of(hold.worker, op.peer), hold.core_s)
+            if op.kind == Kind.WORK:  # which only one core can do
+                done_s = max(done_s, self._clock_s + hold.core_s)
             self._once[hold.op] = hold.step, done_s
         self._at(max(done_s, self._clock_s), partial(self._release, client, hold))
 
     def _book_cores(self, task: int, core_s: float) -> float:
-        """Returns when the task's cores and its host's, which take jobs in turn, have done it."""
+        return self._book([task, self._topology.host_cores[task]], core_s)
+
+    def _book(self, resources: Sequence[int], core_s: float) -> float:
+        """Returns when each of these sets of cores, which take jobs in turn, has done the work."""
         done_s = self._clock_s
-        for cores in (task, self._topology.host_cores[task]):
+        for cores in resources:
             if cores != NONE and core_s:
                 took_s = core_s / (self._topology.cores[cores].capacity or 1)
                 self._cores_free_s[cores] = max(self._cores_free_s[cores], self._clock_s) + took_s

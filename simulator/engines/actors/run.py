@@ -21,7 +21,7 @@ from simulator.finding import Finding
 from simulator.parsing.errors import InputError, quoted
 from simulator.placement.placement import Placement
 from simulator.step.load import LoadTable
-from simulator.step.step import Step
+from simulator.step.step import Kind, Step
 
 _HEADROOM = 15
 """A paced step takes at least this many times as long as the machine's own work for it."""
@@ -96,7 +96,8 @@ def _least_step_s(step: Step) -> float:
     table, workers = LoadTable(step), range(len(step.workers))
     busy_s = max(load.busy_s for load in (*table.links, *table.cores))
     latency_s = max(task.hardware.latency_s or 0 for task in step.tasks)
-    if not (least_s := max(busy_s, latency_s, min(map(step.mean_compute_s, workers)))):
+    work_s = sum(op.core_s for op in step.templates[0].ops() if op.kind == Kind.WORK)
+    if not (least_s := max(busy_s, latency_s + work_s + min(map(step.mean_compute_s, workers)))):
         raise InputError(
             "There is nothing to pace, since nothing crosses a link and there is no compute. "
             "Set `workload.compute`, or give the ps hosts of their own."

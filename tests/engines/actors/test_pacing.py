@@ -46,6 +46,11 @@ CASES = {
         "variables": [TABLE],
         "hardware": LINKS | {"/job:worker": {"accelerators": 4}},
     },
+    "coordinator": {
+        "placement": {"rules": "v2"},
+        "compute": "1 ms",
+        "variables": [{"name": "w", "shape": [4]}],
+    },
     "shared cores": ONE_HOST | {"compute_cores": 2},
 }
 SYNC_CASES = {
@@ -62,12 +67,12 @@ SYNC_CASES = {
     [*(("sync", name) for name in CASES | SYNC_CASES), *(("async", name) for name in CASES)],
 )
 def test_a_paced_run_goes_at_the_predicted_rate(mode, case, transport):
-    settings = {"variables": DENSE, "hardware": LINKS} | (CASES | SYNC_CASES)[case]
+    settings = {"variables": DENSE, "hardware": LINKS, "compute": "200 ms"} | (CASES | SYNC_CASES)[
+        case
+    ]
     is_drawn = transport == "grpc"  # its shares of a link are random, and its pulls shuffled
     steps = 20 if is_drawn else 6
-    placement = placed(
-        workers=3, mode=mode, transport=transport, compute="200 ms", steps=steps, **settings
-    )
+    placement = placed(workers=3, mode=mode, transport=transport, steps=steps, **settings)
     predicted = simulator.predict(placement).timing.worker_steps_per_s
     by_chance = 0.1 if mode == "sync" else 0.15
     assert paced_rate(placement) == pytest.approx(predicted, rel=by_chance if is_drawn else 0.02)

@@ -35,7 +35,6 @@ def models(draw, lookups):
         if shape and lookups and draw(st.booleans()):
             ids = {"ids": draw(st.integers(2, 9)), "zipf": draw(st.sampled_from([0, 1, 1.5]))}
             variable["lookup"] = ids | draw(USES)
-            variable["reads"] = int(variable["lookup"]["gather"] == "worker")
         else:
             variable |= {"reads": draw(st.integers(1, 3)), "writes": draw(st.integers(0, 2))}
         if variable["trainable"] and draw(st.booleans()):

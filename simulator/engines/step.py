@@ -1,0 +1,1 @@
+from simulator.engines.result import step_of as describe_step  # noqa: F401  # MOVED
