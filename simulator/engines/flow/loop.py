@@ -102,12 +102,12 @@ def _wake_link(net: Network, run: Run, index: int, horizon_s: float) -> None:
     link, clock, earliest_s = net.links[index], net.clock[0], math.inf
     # Backwards, since a flow that stops gives its place to the last one.
     for place in range(link.first + link.active - 1, link.first - 1, -1):
-        flow = net.members[place].flow
-        if net.flows[flow].finish_s <= horizon_s:
-            clock.now_s = max(clock.now_s, net.flows[flow].finish_s)
+        flow = net.members[np.uint64(place)].flow
+        if net.flows[np.uint64(flow)].finish_s <= horizon_s:
+            clock.now_s = max(clock.now_s, net.flows[np.uint64(flow)].finish_s)
             clock.visits += _VISITS_PER_EVENT
             finish_transfer(net, run, flow)
-        earliest_s = min(earliest_s, net.flows[flow].finish_s)
+        earliest_s = min(earliest_s, net.flows[np.uint64(flow)].finish_s)
     clock.visits += link.active / 4
     set_timer(net.timers, index, earliest_s)
 

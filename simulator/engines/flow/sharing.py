@@ -10,6 +10,8 @@ from __future__ import annotations
 
 import math
 
+from numpy import uint64 as unsigned  # an index that needs no test for being negative
+
 from simulator.cluster.topology import NONE
 from simulator.engines.flow.state import Network, Records, compiled, due_s, set_timer
 
@@ -20,17 +22,17 @@ _MOST_ROUNDS = 1000
 @compiled
 def start_flow(net: Network, index: int, size_bytes: float) -> None:
     """Put a flow on its links. It stands still until `share_links` gives it a rate."""
-    flow, count, total = net.flows[index], 0, 0
+    flow, route, count = net.flows[index], net.hops[index], 0
     flow.rate, flow.left_bytes, flow.finish_s = 0.0, size_bytes, math.inf
-    for hop in net.hops[index]:
-        if hop.link != NONE:
-            count, total = count + 1, total + hop.link
-    for hop in net.hops[index]:
+    for hop in route:
+        count += hop.link != NONE
+    for hop in route:
         if hop.link != NONE:
             link = net.links[hop.link]
             hop.place = link.first + link.active
             member = net.members[hop.place]
-            member.flow, member.other = index, total - hop.link if count == 2 else NONE
+            member.flow, member.has_more = index, count > 2
+            member.other = route[1].link if hop.link == route[0].link else route[0].link
             member.weight, member.ceiling_level = flow.weight, flow.ceiling / flow.weight
             link.active += 1
             _mark_stale(net, hop.link)
@@ -63,6 +65,8 @@ def share_links(net: Network) -> None:
         index = clock.first_stale
         link = net.links[index]
         clock.first_stale, link.stale = link.next_stale, False
+        if net.hops.shape[1] > 2:
+            _find_tightest_others(net, index)
         link.full_level = _filling_level(net, index)
         link.level = min(link.full_level, link.ack_level)
         _set_rates(net, index)
@@ -80,7 +84,7 @@ def _leave(net: Network, index: int, place: int, rate: float) -> None:
     link.active -= 1
     link.load -= rate
     member, last = net.members[place], net.members[link.first + link.active]
-    member.flow, member.other = last.flow, last.other
+    member.flow, member.other, member.has_more = last.flow, last.other, last.has_more
     member.weight, member.ceiling_level = last.weight, last.ceiling_level
     for hop in net.hops[last.flow]:
         if hop.link == index:
@@ -113,15 +117,15 @@ def _limit_opposite(net: Network, index: int) -> None:
 
 
 @compiled
-def _tightest_other(net: Network, member: Records, index: int) -> int:
-    """Of a flow's links but this one, that with the lowest level."""
-    found: int = member.other
-    if found == NONE:
-        for hop in net.hops[member.flow]:
-            is_other = hop.link != NONE and hop.link != index
-            if is_other and (found == NONE or net.links[hop.link].level < net.links[found].level):
-                found = hop.link
-    return found
+def _find_tightest_others(net: Network, index: int) -> None:
+    """For the link's flows that have more than two links, so that its loops need only one."""
+    link = net.links[index]
+    for member in net.members[link.first : link.first + link.active]:
+        if member.has_more:
+            for hop in net.hops[member.flow]:
+                is_other = hop.link != NONE and hop.link != index
+                if is_other and net.links[hop.link].level < net.links[member.other].level:
+                    member.other = hop.link
 
 
 @compiled
@@ -131,15 +135,15 @@ def _filling_level(net: Network, index: int) -> float:
     level: float = link.full_level
     while True:
         own_weight, foreign_load, below, above = 0.0, 0.0, 0.0, math.inf
-        for place in range(link.first, link.first + link.active):
-            member = net.members[place]
-            limit = min(net.links[_tightest_other(net, member, index)].level, member.ceiling_level)
-            if limit < level:
-                foreign_load += member.weight * limit
-                below = max(below, limit)
-            else:
-                own_weight += member.weight
-                above = min(above, limit)
+        for member in net.members[link.first : link.first + link.active]:
+            limit = min(net.links[unsigned(member.other)].level, member.ceiling_level)
+            # Selections, since a branch here is mispredicted often.
+            is_foreign = limit < level
+            foreign_limit = limit if is_foreign else 0.0
+            foreign_load += member.weight * foreign_limit
+            below = max(below, foreign_limit)
+            own_weight += member.weight * (not is_foreign)
+            above = min(above, math.inf if is_foreign else limit)
         spare = link.capacity - foreign_load
         if own_weight == 0 and spare >= -_ROUNDING * link.capacity:
             return math.inf
@@ -153,33 +157,33 @@ def _set_rates(net: Network, index: int) -> None:
     """Apply a link's level. Each flow's finish is timed by the link that limits it."""
     link, now_s = net.links[index], net.clock[0].now_s
     level, load, earliest_s = link.level, 0.0, math.inf
-    for place in range(link.first, link.first + link.active):
-        member = net.members[place]
-        flow, other = net.flows[member.flow], _tightest_other(net, member, index)
-        other_level = net.links[other].level
-        rate = member.weight * min(level, other_level, member.ceiling_level)
+    for member in net.members[link.first : link.first + link.active]:
+        flow, other = net.flows[unsigned(member.flow)], net.links[unsigned(member.other)]
+        rate = member.weight * min(level, other.level, member.ceiling_level)
         change = rate - flow.rate
         if abs(change) > _ROUNDING * rate:
             flow.left_bytes = max(flow.left_bytes - flow.rate * (now_s - flow.since_s), 0.0)
             flow.rate, flow.since_s, flow.finish_s = rate, now_s, now_s + flow.left_bytes / rate
-            if member.other != NONE:
-                _add_load(net, other, change)
+            if member.has_more:
+                _add_load_to_route(net, member.flow, index, change)
             else:
-                for hop in net.hops[member.flow]:
-                    if hop.link != NONE and hop.link != index:
-                        _add_load(net, hop.link, change)
+                other.load += change
+                if not other.stale and (other.level < math.inf or other.load > other.capacity):
+                    _mark_stale(net, member.other)
         load += flow.rate
-        if level <= other_level:
+        if level <= other.level:
             earliest_s = min(earliest_s, flow.finish_s)
-        elif flow.finish_s < due_s(net.timers, other):
-            set_timer(net.timers, other, flow.finish_s)
+        elif flow.finish_s < due_s(net.timers, member.other):
+            set_timer(net.timers, member.other, flow.finish_s)
     link.load = load
     set_timer(net.timers, index, earliest_s)
 
 
 @compiled
-def _add_load(net: Network, index: int, change: float) -> None:
-    link = net.links[index]
-    link.load += change
-    if link.level < math.inf or link.load > link.capacity:
-        _mark_stale(net, index)
+def _add_load_to_route(net: Network, flow: int, but: int, change: float) -> None:
+    for hop in net.hops[flow]:
+        if hop.link != NONE and hop.link != but:
+            link = net.links[hop.link]
+            link.load += change
+            if link.level < math.inf or link.load > link.capacity:
+                _mark_stale(net, hop.link)

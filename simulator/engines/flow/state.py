@@ -18,7 +18,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 def compiled(function: _Function) -> _Function:
     """Let the event loop call `function`. It must not allocate."""
     # Counting references to every table at every call would cost more than the work itself.
-    register = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+    register = register_jitable(_nrt=False, error_model="numpy", fastmath={"nnan", "nsz"}, no_cfunc_wrapper=True)
     return cast(_Function, register(function))
 
 
@@ -48,9 +48,9 @@ is infinite while there is room. The link's flows are `members[first : first + a
 level is stale form a queue, through `next_stale`.
 """
 
-MEMBER = _record(floats="weight ceiling_level", ints="flow other")
+MEMBER = _record(floats="weight ceiling_level", ints="flow other has_more")
 """A flow as one of its links lists it, so that finding the link's level reads memory in order.
-`other` is the flow's other link if it has just two, and otherwise NONE."""
+`other` is the flow's other link or, if it `has_more` than two, the other with the lowest level."""
 
 FLOW = _record(floats="weight ceiling rate left_bytes since_s finish_s")
 """The wire under the lane of the same index. It had `left_bytes` to go at `since_s`."""
