@@ -7,6 +7,8 @@ Altair load only when they are needed.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# At once, or the subpackage of the same name would take its place. It imports nothing more.
+from simulator.capture import capture as capture
 from simulator.hooks import PROVIDERS
 
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ _HOMES = {
     "run_map": "engines.actors.run_map",
     "size": "studies.size",
 }
-__all__ = list(_HOMES)
+__all__ = ["capture", *_HOMES]
 
 PROVIDERS.update(
     advise="simulator.advice.checks:advise",

@@ -116,7 +116,7 @@ class _Writer:
         self._workers = len(scenario.workers)
         self._trips = int(scenario.transport.control_messages)
         self._has_coordinator = (
-            "chief" not in scenario.rules.training_jobs and scenario.workload.architecture == "ps"
+            scenario.rules.has_coordinator and scenario.workload.architecture == "ps"
         )
         self._function_s = self._transport.function_s * self._has_coordinator
         self._ops: list[Op] = []

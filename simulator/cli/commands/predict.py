@@ -31,5 +31,6 @@ def command(
     output = Output(as_json, html, csv, trace)
     placement = place(output.load(config, settings, after), strategy)
     from simulator.engines.flow.predict import predict
+    from simulator.studies.changes import with_predicted_gains
 
-    output.show(predict(placement), result_view, fits=placement.fits)
+    output.show(with_predicted_gains(predict(placement)), result_view, fits=placement.fits)

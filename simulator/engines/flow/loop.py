@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
-import numba
 import numpy as np
 
 from simulator.cluster.topology import NONE
@@ -20,6 +17,7 @@ from simulator.engines.flow.operations import begin_steps, finish_transfer, wake
 from simulator.engines.flow.sharing import share_links
 from simulator.engines.flow.state import Network, Run, compiled, new_timers, records, set_timer
 from simulator.engines.trace import Trace
+from simulator.kernels.numba_cache import cached_njit
 from simulator.step.step import Phase
 
 _SAME_INSTANT = 1 + 1e-13
@@ -147,10 +145,7 @@ def _compile() -> Callable[..., bool]:
             share_links(net)
         return bool(net.timers[1].due_s == math.inf)
 
-    loop = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)(advance)
-    with contextlib.suppress(RuntimeError):  # No folder can be written: compile in each process.
-        loop.enable_caching()
-    return cast("Callable[..., bool]", loop)
+    return cached_njit(advance, error_model="numpy", nogil=True, no_cfunc_wrapper=True)
 
 
 _advance = _compile()

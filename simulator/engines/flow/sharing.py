@@ -13,7 +13,7 @@ import math
 from numpy import uint64 as unsigned  # an index that needs no test for being negative
 
 from simulator.cluster.topology import NONE
-from simulator.engines.flow.state import Network, Records, compiled, due_s, set_timer
+from simulator.engines.flow.state import Network, compiled, due_s, set_timer
 
 _ROUNDING = 1e-11
 _MOST_ROUNDS = 1000

@@ -18,7 +18,9 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 def compiled(function: _Function) -> _Function:
     """Let the event loop call `function`. It must not allocate."""
     # Counting references to every table at every call would cost more than the work itself.
-    register = register_jitable(_nrt=False, error_model="numpy", fastmath={"nnan", "nsz"}, no_cfunc_wrapper=True)
+    register = register_jitable(
+        _nrt=False, error_model="numpy", fastmath={"nnan", "nsz"}, no_cfunc_wrapper=True
+    )
     return cast(_Function, register(function))
 
 

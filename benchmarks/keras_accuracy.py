@@ -1,0 +1,93 @@
+"""Predicted against measured worker-steps a second, on ordinary Keras programs.
+
+`python -m benchmarks.keras_accuracy` predicts each recorded job on shaped links from its program's
+stored capture. `--live [NAME ...]` takes the unshaped jobs, whose time is the machine's: it
+captures each and runs it on the rig, one after the other. That needs root and an idle machine.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from typing import NamedTuple
+
+import simulator
+from benchmarks.keras_rig.records import RUNS, job_scenario, measured_rate, read_records
+from benchmarks.rig.links import Json
+from simulator import Scenario
+
+# A process of its own for each, since the rig forks and a capture starts TensorFlow.
+_CAPTURE = """
+import json, sys
+import benchmarks.keras_rig.roles  # first, so that TensorFlow is set up as on the rig
+from benchmarks.keras_rig.recapture import capture_job
+print(json.dumps(capture_job(json.loads(sys.argv[1])).to_dict()))
+"""
+
+
+class Row(NamedTuple):
+    name: str
+    measured: float
+    predicted: float
+    is_in_range: bool
+
+    @property
+    def error(self) -> float:
+        return self.predicted / self.measured - 1
+
+
+def is_shaped(record: Json) -> bool:
+    return all(record["job"]["mbit"].values())
+
+
+def row_of(record: Json, captured: Scenario | None = None) -> Row:
+    result = simulator.predict(simulator.place(job_scenario(record, captured)))
+    low, high = result.details.worker_steps_per_s_range
+    rate = measured_rate(record)
+    return Row(record["job"]["name"], rate, result.timing.worker_steps_per_s, low <= rate <= high)
+
+
+def recorded(has_ps: bool) -> list[Row]:
+    records = filter(is_shaped, read_records())
+    return [row_of(each) for each in records if ("ps" in each["job"]["cluster"]) == has_ps]
+
+
+def live(record: Json) -> tuple[Json, Json]:
+    """A new record of the job, and its program's config."""
+
+    def output(*arguments: object) -> Json:
+        command = [sys.executable, *map(str, arguments)]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+    config = output("-c", _CAPTURE, json.dumps(record["job"]))
+    return output("-m", "benchmarks.keras_rig.rig", RUNS / f"{record['job']['name']}.json"), config
+
+
+def report(title: str, rows: list[Row]) -> None:
+    for row in rows:
+        print(f"  {row.name:44}{row.measured:8.2f}{row.predicted:8.2f}{row.error:+8.1%}")
+    errors = [row.error for row in rows]
+    print(
+        f"{title} ({len(rows)}): median {statistics.median(map(abs, errors)):.1%}, "
+        f"worst {max(errors, key=abs):+.1%}; {sum(row.is_in_range for row in rows)} in range\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--live", nargs="*", metavar="NAME", help="parts of the jobs' names")
+    names = parser.parse_args().live
+    if names is None:
+        report("ParameterServerStrategy", recorded(has_ps=True))
+        report("MultiWorkerMirroredStrategy", recorded(has_ps=False))
+        return
+    jobs = [each for each in read_records() if not is_shaped(each)]
+    pairs = [live(each) for each in jobs if any(n in each["job"]["name"] for n in names or [""])]
+    report("Unshaped", [row_of(record, simulator.load(config)) for record, config in pairs])
+
+
+if __name__ == "__main__":
+    main()
