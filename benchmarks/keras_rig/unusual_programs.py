@@ -89,6 +89,17 @@ def raw_features(optimizer="Adagrad"):
     return compiled(model, optimizer, "binary_crossentropy", [keras.metrics.AUC()]), data
 
 
+def clipped(optimizer="Adagrad"):
+    """The optimizer clips each gradient by its norm."""
+    rng = np.random.default_rng(0)
+    table = layers.Embedding(50_000, 32, name="table")
+    stack = [table, layers.Flatten(), layers.Dense(512, name="wide"), layers.Dense(1, name="out")]
+    model = keras.Sequential([keras.Input([4], dtype="int32"), *stack])
+    model.compile(operator.attrgetter(optimizer)(keras.optimizers)(1e-3, clipnorm=1.0), "mse")
+    ids = skewed(rng, 50_000, 1.0, (EXAMPLES, 4), hashed=True).astype("int32")
+    return model, batches(ids, rng.random(EXAMPLES, np.float32), 512)
+
+
 def keras_3(optimizer="Adagrad"):
     rng = np.random.default_rng(0)
     model = keras3.Sequential(

@@ -53,7 +53,7 @@ def describe(build: Build) -> Scenario:
     scenario = load(_config(traffic, slots, step.batch_size, timing, where))
     specs = dict(zip(traffic.uses, scenario.model.variables, strict=True))
     findings = (
-        *step.findings,
+        *strategy.findings,
         *outside,
         *_of_graph(graph),
         *_of_optimizers(scenario, specs, traffic),
@@ -134,6 +134,7 @@ def _times(mean: float) -> int:
 
 def _variable(created: CreatedVariable, use: VariableUse) -> Entry:
     is_trained = _is_trained(created, use)
+    is_pulled_whole = not (use.table and use.table.is_gathered_on_ps)
     reads, writes = _times(use.pulls), max(_times(use.pushes), int(use.is_written))
     return {
         "name": created.name,
@@ -141,7 +142,7 @@ def _variable(created: CreatedVariable, use: VariableUse) -> Entry:
         "dtype": created.variable.dtype.name,
         "trainable": is_trained,
         "role": created.role,
-        "reads": None if reads == (use.table is None) else reads,
+        "reads": None if reads == is_pulled_whole else reads,
         "writes": None if writes == is_trained else writes,
         "colocate_with": created.beside and created.beside.primary.name,
         # Keras 3 cannot train a split variable.

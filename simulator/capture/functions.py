@@ -77,14 +77,17 @@ def without_xla_on_variables(functions: Sequence[Function]) -> tuple[list[Functi
     had_xla = False
     for function in copies:
         function.signature.name += suffix
-        had_xla |= _XLA in function.attr and function.attr[_XLA].b
-        function.attr.pop(_XLA, None)
+        if _XLA in function.attr and function.attr[_XLA].b:
+            had_xla = True
+            del function.attr[_XLA]
+            function.attr.pop("_noinline", None)
         for node in function.node_def:
             called = [each for each in functions_called(node) if each.name in names]
             for each in called:
                 each.name += suffix
-            if called:
-                node.attr.pop(_XLA, None)
+            if called and _XLA in node.attr:
+                del node.attr[_XLA]
+                node.attr.pop("_noinline", None)
             if called and node.op in _CONTROL_FLOW:
                 node.attr["_lower_using_switch_merge"].b = True  # XLA's tracing leaves it out
     return copies, had_xla
@@ -101,7 +104,7 @@ def functions_called(node: Node) -> list[Any]:
 
 @contextlib.contextmanager
 def runnable(
-    function: Function, library: Sequence[Function] = (), *, is_optimized: bool
+    function: Function, library: Sequence[Function], *, is_optimized: bool
 ) -> Iterator[Callable[[list[Any]], None]]:
     """A graph that is optimized already is run as it stands, with nothing pruned or moved."""
     eager = context.context()

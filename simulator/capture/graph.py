@@ -17,6 +17,7 @@ from tensorflow.python.eager import context
 from tensorflow.python.ops import script_ops
 
 from simulator.capture.functions import (
+    Function,
     Node,
     as_function,
     output_of,
@@ -37,8 +38,9 @@ class PlacedGraph:
     """A tensor is named `node:index`."""
 
     nodes: Mapping[str, Node]
-    captured: Sequence[Any]
-    """The arguments that follow the batch: the variables' handles, among others."""
+    captured: Mapping[int, Any]
+    """By index, the arguments that follow the batch: the variables' handles, among others."""
+    library: Sequence[Function]
     had_xla: bool
 
     def node_of(self, tensor: str) -> Node:
@@ -64,12 +66,7 @@ class PlacedGraph:
 
     def captured_by(self, node: Node) -> Any:
         """What an argument is given, or None for a part of the batch."""
-        index = node.attr["index"].i - self._batch_length
-        return self.captured[index] if index >= 0 else None
-
-    @cached_property
-    def _batch_length(self) -> int:
-        return sum(node.op == "_Arg" for node in self.nodes.values()) - len(self.captured)
+        return self.captured.get(node.attr["index"].i)
 
     def origin(self, tensor: str) -> str:
         """The tensor that this one is a copy, cast or reshaping of."""
@@ -133,9 +130,12 @@ class PlacedGraph:
         wanted = graph.nodes if whole_step else [tap.name for tap in taps]
         needed = graph.upstream(wanted, lambda node: list(node.input))
         kept = {graph.node_of(tensor).name for tensor in needed}
-        nodes = [node for node in graph.nodes.values() if node.name in kept or node.op == "_Arg"]
-        with runnable(as_function(nodes), is_optimized=True) as call:
-            yield lambda batch: call([*batch, *self.captured])
+        nodes = [node for node in graph.nodes.values() if node.name in kept]
+        used = sorted(node.attr["index"].i for node in nodes if node.op == "_Arg")
+        with runnable(as_function(nodes), self.library, is_optimized=True) as call:
+            yield lambda batch: call(
+                [batch[i] if i < len(batch) else self.captured[i] for i in used]
+            )
 
     def dtype(self, tensor: str) -> Any:
         return output_of(self.node_of(tensor), int(tensor.partition(":")[2]))[1]
@@ -157,4 +157,5 @@ def place_step(function: Any, batch: Batch) -> PlacedGraph:
         call([*batch, *function.captured_inputs])
     placed = max(graphs, key=lambda graph: sum(node.device == PS for node in graph.node))
     nodes = {node.name: node for node in placed.node}
-    return PlacedGraph(nodes, function.captured_inputs, had_xla)
+    captured = dict(enumerate(function.captured_inputs, len(batch)))
+    return PlacedGraph(nodes, captured, called, had_xla)

@@ -31,6 +31,11 @@ SMALL_COPY = (
     "Capture a copy with smaller tables, folding the ids into their rows. Then give each table "
     "its real `shape` in the config, which stretches its ids over the real rows."
 )
+_FIXES = {
+    "MemoryError|ResourceExhaustedError": SMALL_COPY,
+    "merge_call|cross-replica context": "The function runs inside a strategy's scope, where "
+    "gradients cannot be applied. Return the step without calling it.",
+}
 _LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "<frozen")
 _LIBRARY_MARKS = ("site-packages", "dist-packages", "__autograph_generated_file")
 _QUOTED_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
@@ -93,10 +98,10 @@ def program_errors(what: str, fallback: Location | None) -> Iterator[None]:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        kind = type(error).__name__
-        fix = f"\n{SMALL_COPY}" if kind in ("MemoryError", "ResourceExhaustedError") else ""
+        summary = _summary(error)
+        fixes = [fix for sign, fix in _FIXES.items() if re.search(sign, summary)]
         location = _last_own_line(error) or fallback
-        raise InputError(f"{what}: {_summary(error)}{fix}", location) from error
+        raise InputError("\n".join([f"{what}: {summary}", *fixes]), location) from error
 
 
 def _last_own_line(error: BaseException) -> Location | None:

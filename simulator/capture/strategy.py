@@ -6,10 +6,12 @@ on a cluster. It connects to nothing, and notes each variable and who updates it
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
+from unittest.mock import patch
 
 import psutil
 import tensorflow as tf
@@ -18,12 +20,14 @@ from tensorflow.python.eager import context
 from tensorflow.python.framework import ops
 
 from simulator.capture.program import SMALL_COPY
+from simulator.finding import Finding
 from simulator.parsing.errors import InputError
 from simulator.parsing.units import format_bytes
 
 WORKER = "/job:localhost/replica:0/task:0/device:CPU:0"
 PS = "/job:localhost/replica:0/task:0/device:CPU:1"
 _COPIES_TO_INITIALIZE = 3
+_LOSS_SCALING = "tf_keras.src.mixed_precision"
 
 Role = Literal["weight", "metric", "optimizer"]
 
@@ -62,13 +66,16 @@ class CreatedVariable:
         return self.beside.primary if self.beside and self.is_slot else self
 
 
-class LocalStrategy(on_cluster.ParameterServerStrategyV2):  # type: ignore[misc]
+class LocalStrategy(on_cluster.ParameterServerStrategyV2, tf.distribute.OneDeviceStrategy):  # type: ignore[misc]
+    """The second base only lets tf_keras scale losses, so that such a program can be captured."""
+
     def __init__(self) -> None:
         if len(tf.config.list_logical_devices("CPU")) < 2:
             # Unlike tf.config's way, this works after TensorFlow has started.
             context.context().set_logical_cpu_devices(2)
         tasks = tf.train.ClusterSpec({"ps": ["unused"], "worker": ["unused"]})
         self._cluster_resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(tasks)
+        self.findings: list[Finding] = []
         self._cluster_coordinator = None
         self._is_parameter_server_strategy_v2 = True
         # The parent's own __init__ would connect to the cluster.
@@ -79,6 +86,21 @@ class LocalStrategy(on_cluster.ParameterServerStrategyV2):  # type: ignore[misc]
     def created(self) -> dict[int, CreatedVariable]:
         """By the id of each one's handle, in creation order."""
         return dict(self.extended.created)
+
+    @contextlib.contextmanager
+    def no_pins(self) -> Iterator[None]:
+        """The strategy overrules `tf.device("/job:ps/task:1")`, but here it would be an error."""
+        eager = context.context()
+        on_device = eager.device
+
+        def on_own_device(name: Any) -> Any:
+            if isinstance(name, str) and tf.DeviceSpec.from_string(name).job in ("ps", "worker"):
+                self.findings.append(Finding("captured_without_pins"))
+                name = WORKER
+            return on_device(name)
+
+        with patch.object(eager, "device", on_own_device):
+            yield
 
     # A step is always run as a replica. One that calls these itself is taken out of it again.
     def run(self, *args: Any, **kwargs: Any) -> Any:
@@ -120,7 +142,10 @@ class _LocalExtended(on_cluster.ParameterServerStrategyV2Extended):  # type: ign
 
     def _update(self, var: Any, *args: Any, **kwargs: Any) -> Any:
         if (found := self._find(var)) and found.optimizer is None:
-            found.optimizer = next(filter(_is_optimizer, _callers()), None)
+            optimizers = list(filter(_is_optimizer, _callers()))  # one may wrap another
+            found.optimizer = next(iter(optimizers), None)
+            if any(type(each).__module__.startswith(_LOSS_SCALING) for each in optimizers):
+                self._container_strategy().findings.append(Finding("captured_loss_scaling"))
         return super()._update(var, *args, **kwargs)
 
     def _find(self, variable: Any) -> CreatedVariable | None:
@@ -131,6 +156,12 @@ class _LocalExtended(on_cluster.ParameterServerStrategyV2Extended):  # type: ign
         device = "/device:GPU:0" if tf.config.list_logical_devices("GPU") else WORKER
         with tf.device(device), tf.distribute.ReplicaContext(self._container_strategy(), 0):
             return fn(*args, **kwargs)
+
+    def _experimental_distribute_dataset(self, dataset: Any, options: Any) -> Any:
+        return dataset
+
+    def _distribute_datasets_from_function(self, dataset_fn: Any, options: Any) -> Any:
+        return dataset_fn(tf.distribute.InputContext())
 
     def _resource_creator_scope(self) -> None:
         """On a cluster each worker has its own copy of a vocabulary, as it has here."""

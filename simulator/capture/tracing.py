@@ -34,14 +34,13 @@ class TracedStep:
     """The rest of the same pass: starting again would fill a shuffle buffer again."""
     model: Any
     """Kept, since a traced function does not keep its variables alive."""
-    findings: tuple[Finding, ...]
 
 
 def trace_step(build: Build, strategy: LocalStrategy) -> TracedStep:
     where = definition_of(build)
     if not callable(build) or not accepts(build):
         raise InputError(f"`build` must be a function. {CONTRACT}", where)
-    with program_errors("the program failed", where), strategy.scope():
+    with program_errors("the program failed", where), strategy.scope(), strategy.no_pins():
         built = build()
     if not (isinstance(built, tuple | list) and len(built) == 2 and callable(built[0])):
         raise InputError(f"the function returned {_kinds(built)}. {CONTRACT}", where)
@@ -53,17 +52,17 @@ def trace_step(build: Build, strategy: LocalStrategy) -> TracedStep:
     batch_size = _batch_size(first, where)
     batches = _batches(itertools.chain(first, rest), dataset.element_spec, batch_size, where)
     kept = list(itertools.islice(batches, _BATCHES_KEPT))
-    findings: list[Finding] = []
-    train = _trainer(model, strategy, findings, where)
+    train = _trainer(model, strategy, where)
 
     def step(*tensors: Any) -> list[Any]:
         results = train(structure.from_compatible_tensor_list(dataset.element_spec, tensors))
-        return [each for each in tf.nest.flatten(results) if isinstance(each, tf.Tensor)]
+        outputs = [each for each in tf.nest.flatten(results) if isinstance(each, tf.Tensor)]
+        return outputs or [tf.constant(0)]  # TensorFlow prunes nothing from a function with none
 
     specs = structure.get_flat_tensor_specs(dataset.element_spec)
     with program_errors("the training step failed", where), strategy.scope():
         function = tf.function(step).get_concrete_function(*specs)
-    return TracedStep(function, dataset, batch_size, kept, batches, model, tuple(findings))
+    return TracedStep(function, dataset, batch_size, kept, batches, model)
 
 
 def _kinds(value: Any) -> str:
@@ -112,21 +111,20 @@ def _examples(batch: Any) -> int:
     return max(sizes, key=lambda size: (sizes[size], size), default=0)
 
 
-def _trainer(
-    model: Any, strategy: LocalStrategy, findings: list[Finding], where: Location | None
-) -> Callable[[Any], Any]:
+def _trainer(model: Any, strategy: LocalStrategy, where: Location | None) -> Callable[[Any], Any]:
     """A function that trains on one batch, as a worker would."""
     if not hasattr(model, "train_step") or not hasattr(model, "compile"):
         return lambda batch: strategy.run(model, args=_arguments(model, batch))
     is_keras_3 = hasattr(model, "compiled")
     if not (model.compiled if is_keras_3 else model._is_compiled):
         raise InputError("the model is not compiled. Call model.compile(optimizer, loss).", where)
+    if model.jit_compile:
+        strategy.findings.append(Finding("captured_without_xla"))
+        model.jit_compile = False
     if is_keras_3:  # its `fit` fails under the strategy, so a job calls `train_step` itself
-        if model.jit_compile:
-            findings.append(Finding("captured_without_xla"))
         return lambda batch: strategy.run(model.train_step, args=(batch,))
     if (steps := int(model.steps_per_execution)) > 1:
-        findings.append(Finding("captured_one_step_of_many", {"steps": steps}))
+        strategy.findings.append(Finding("captured_one_step_of_many", {"steps": steps}))
         model.steps_per_execution = 1
     on_iterator = model.make_train_function(force=True)
     on_iterator = getattr(on_iterator, "python_function", on_iterator)

@@ -124,7 +124,9 @@ def count_traffic(
         in_sizes = steps * max(size, 1)
         uses[each] = VariableUse(
             pulls=sum(sum(sizes[tensor]) for tensor in own.whole_pulls) / in_sizes,
-            pushes=0 if table and is_sparse else sum(sum(sizes[t]) for t in values) / in_sizes,
+            pushes=0
+            if (table and is_sparse) or each.role == "optimizer"
+            else sum(sum(sizes[t]) for t in values) / in_sizes,
             is_written=bool(own.writes),
             is_rewritten=own.writes_whole,
             table=table,

@@ -16,6 +16,7 @@ from simulator.parsing.errors import InputError
 from simulator.report.text import printable
 
 COMMANDS = (
+    "capture",
     "run",
     "place",
     "predict",
@@ -44,7 +45,8 @@ def _root(
 ) -> None:
     """Where each variable lands, which ps is hot, how long a step takes, and what is better.
 
-    Start with `placesim init mine.yaml`, then `placesim run mine.yaml`.
+    With a training program, start with `placesim capture train.py:build --out job.yaml`.
+    Without one, start with `placesim init job.yaml`. Then try `placesim compare job.yaml`.
     """
 
 

@@ -15,6 +15,20 @@ def captured_without_xla() -> str:
     )
 
 
+def captured_without_pins() -> str:
+    return (
+        "The program names tasks with `tf.device`. ParameterServerStrategy overrules that for "
+        "variables, so the config has no pins. To force one, give it a `device` and `export`."
+    )
+
+
+def captured_loss_scaling() -> str:
+    return (
+        "tf_keras refuses loss scaling under ParameterServerStrategy, so this program would not "
+        "start there. Use `mixed_bfloat16`, which needs none, or all-reduce."
+    )
+
+
 def captured_one_step_of_many(steps: int) -> str:
     return (
         f"The model has steps_per_execution={steps}, and the config describes one step. The "
