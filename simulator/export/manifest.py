@@ -54,6 +54,7 @@ def planned_manifest(placement: Placement, path: Path) -> Manifest:
     counts = {job: len(scenario.cluster.job(job)) for job in ("ps", "worker")}
     if scenario.workload.architecture == "all_reduce":
         counts["ps"] = 0
+    pods_before = _pods(wanted, found)
     for job, count in counts.items():
         if job in groups and at(wanted, *groups[job].path).get("replicas", default) != count:
             at(wanted, *groups[job].path)["replicas"] = count
@@ -67,7 +68,15 @@ def planned_manifest(placement: Placement, path: Path) -> Manifest:
         mark = "\N{BOM}" if original.read(3) == codecs.BOM_UTF8 else ""
     edited, copied = _edited(text, wanted, file)
     changes = Finding("manifest_changes", {**counts, "memory": memory})
-    return Manifest(mark + edited, changes, [*copied, *_warnings(placement, wanted, groups)])
+    warnings = [*copied, *_warnings(placement, wanted, groups)]
+    if "minAvailable" in json.dumps(wanted) and (pods := _pods(wanted, found)) != pods_before:
+        warnings.append(Finding("gang_size", {"before": pods_before, "after": pods}))
+    return Manifest(mark + edited, changes, warnings)
+
+
+def _pods(documents: list[Any], groups: list[ReplicaGroup]) -> int:
+    counts = (at(documents, *each.path, "replicas") for each in groups)
+    return sum(count if isinstance(count, int) else 1 for count in counts)
 
 
 def _quantity(size_bytes: int) -> str:

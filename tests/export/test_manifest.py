@@ -15,7 +15,8 @@ from tests.support.data import INPUTS
 from tests.support.scenarios import placed, var
 
 PLAN = placed([var("items", 50_000_000, 32)], ps=5, workers=7)
-MEMORY = f"{ps_request_bytes(PLAN) >> 20}Mi".replace("7168Mi", "7Gi")
+MEBIBYTES = ps_request_bytes(PLAN) >> 20
+MEMORY = f"{MEBIBYTES}Mi" if MEBIBYTES % 1024 else f"{MEBIBYTES >> 10}Gi"
 HEAD = "kind: TFJob\nspec:\n  tfReplicaSpecs:\n"
 POD = "{spec: {containers: [{name: tensorflow, resources: {limits: {memory: 2Gi}}}]}}"
 
@@ -103,6 +104,14 @@ def test_an_elastic_job_is_read_back_as_planned(tmp_path):
 def test_a_chief_that_trains_but_is_not_in_the_plan_is_warned_of(tmp_path):
     [warning] = rewritten(tmp_path, (INPUTS / "tfjob.yaml").read_text()).warnings
     assert "has 1 chief and the plan has 0" in warning.message
+
+
+def test_a_gang_scheduled_job_is_told_of_its_minimum(tmp_path):
+    tasks = f"[{{name: ps, replicas: 1, template: {POD}}}, {{name: worker, replicas: 20}}]"
+    head = "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n"
+    text, _, [warning] = rewritten(tmp_path, f"{head}spec: {{minAvailable: 21, tasks: {tasks}}}")
+    assert [task["replicas"] for task in yaml.safe_load(text)["spec"]["tasks"]] == [5, 7]
+    assert "12 pods in place of 21" in warning.message
 
 
 def test_a_role_that_the_plan_needs_is_not_invented(tmp_path):

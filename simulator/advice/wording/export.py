@@ -83,3 +83,10 @@ def hybrid_manifest() -> str:
         "`hybrid` is an estimate: stock TensorFlow has no strategy for it. The memory is for the "
         "tables alone, and a job that keeps its dense variables on the ps needs more."
     )
+
+
+def gang_size(before: int, after: int) -> str:
+    return (
+        f"The job now has {after:,} pods in place of {before:,}, and its `minAvailable` is as it "
+        "was. Check it: a job with fewer pods than that never starts."
+    )
