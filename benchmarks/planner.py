@@ -11,14 +11,14 @@ import statistics
 import sys
 import time
 from collections.abc import Iterator
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 import simulator
 from simulator import Placement, Scenario
 from simulator.model.lookup import _expected_rows
-from strategies import Server, Variable
+from strategies import Server, Variable, balanced
 
 DENSE_MODELS = ("resnet50", "vgg16", "inception_v3", "mobilenet_v2", "bert_base_uncased", "gpt2")
 PS_COUNTS = (2, 4, 8, 16)
@@ -59,7 +59,7 @@ def small_case(seed: int) -> Scenario:
             own["network"] = f"{draw.choice([1, 2, 10])} Gbit/s"
             own |= {"slowdown": draw.choice([1, 1, 20]), "cores": draw.choice([1, 8])}
         if seed % 5 < 3:
-            own["memory"] = int(even_bytes * draw.uniform(0.7, 1.5))
+            own["memory"] = f"{int(even_bytes * draw.uniform(0.7, 1.6))} B"
     return simulator.load(
         {
             "cluster": {"ps": num_ps, "worker": 2},
@@ -72,36 +72,53 @@ def small_case(seed: int) -> Scenario:
     )
 
 
-def brute_force(scenario: Scenario) -> tuple[np.ndarray, np.ndarray]:
-    """For every legal placement, the busiest ps's seconds and the fullest one's share of memory.
+class SmallCase(NamedTuple):
+    """Each is the busiest ps's seconds of work, and the fullest one's share of its memory."""
+
+    found: tuple[float, float]
+    times_s: np.ndarray
+    """Of every legal placement."""
+    shares: np.ndarray
+
+
+def brute_force(scenario: Scenario) -> SmallCase:
+    """Against `balanced` called as a plain function, when it minimises the busiest ps's work.
 
     It sees what any user's strategy sees, and shares no code with the planner.
     """
     groups: dict[str, list[Variable]] = {}
     servers: list[Server] = []
+    answers: dict[str, int] = {}
 
     def listen(variables: list[Variable], offered: list[Server]) -> list[int]:
         servers.extend(offered)
-        for variable in variables:
+        for variable, answer in zip(variables, balanced(variables, offered), strict=True):
             groups.setdefault(variable.group, []).append(variable)
+            answers[variable.group] = answer
         return [0] * len(variables)
 
     simulator.place(scenario, listen)
-    loads = np.zeros((1, 2, len(servers)))
-    for members in groups.values():
-        pin = members[0].pinned
-        options = np.zeros((len(servers), 2, len(servers)))
-        for s, v in product(servers, members):
-            cpu_s = (v.service_s + v.update_s * s.slowdown) / s.cores
-            share = v.needed_bytes / (s.memory_bytes or math.inf)
-            options[s.index, :, s.index] += v.traffic_bytes / s.bytes_per_s + cpu_s, share
-        loads = np.concatenate([loads + o for o in (options if pin is None else [options[pin]])])
-    return loads[:, 0].max(axis=1), loads[:, 1].max(axis=1)
+    # By placement and server: seconds, stored and in-flight bytes, and the two temporaries.
+    loads, found = np.zeros((1, len(servers), 5)), 0
+    for group, members in groups.items():
+        pin, choices = members[0].pinned, []
+        for s in servers if pin is None else [servers[pin]]:
+            choices.append(each := loads.copy())
+            for v in members:
+                cpu_s = (v.service_s + v.update_s * s.slowdown) / s.cores
+                each[:, s.index, :3] += v.traffic_bytes / s.bytes_per_s + cpu_s, *v.memory[:2]
+                each[:, s.index, 3:] = np.maximum(each[:, s.index, 3:], v.memory[2:])
+        found += len(loads) * answers[group] * (pin is None)
+        loads = np.concatenate(choices)
+    times_s, stored, in_flight, update, initial = loads.T
+    memory = np.array([[server.memory_bytes or math.inf] for server in servers])
+    shares = ((stored + np.maximum(in_flight + update, initial)) / memory).max(axis=0)
+    return SmallCase((times_s.max(axis=0)[found], shares[found]), times_s.max(axis=0), shares)
 
 
 def fullness(placement: Placement) -> float:
     loads = placement.ps_loads
-    return max(load.needed_bytes / (load.task.hardware.memory_bytes or math.inf) for load in loads)
+    return max(load.peak_bytes / (load.task.usable_bytes or math.inf) for load in loads)
 
 
 def step_ratio(scenario: Scenario) -> float:
@@ -134,21 +151,18 @@ def on_dense_models() -> Iterator[Row]:
 
 
 def on_small_cases() -> Iterator[Row]:
-    over_best, over_least_memory, bound_ratios, missed = [], [], [], 0
-    for scenario in map(small_case, range(SMALL_CASES)):
-        times_s, shares = brute_force(scenario)
-        placement = simulator.place(scenario, "balanced")
-        bound_ratios.append(placement.bound.lower / times_s.min())
+    over_best, over_least_memory, missed = [], [], 0
+    for seed in range(SMALL_CASES):
+        (time_s, share), times_s, shares = brute_force(small_case(seed))
         if shares.min() > 1:
-            over_least_memory.append(fullness(placement) / shares.min() - 1)
+            over_least_memory.append(share / shares.min() - 1)
         else:
-            missed += not placement.fits
-            over_best.append(placement.bound.achieved / times_s[shares <= 1].min() - 1)
+            missed += share > 1
+            over_best.append(time_s / times_s[shares <= 1].min() - 1)
     yield f"{len(over_best)} small cases: over the optimum", max(over_best), 0.01, ".2%"
     yield "  a fit missed", missed, 0, "d"
     label = f"{len(over_least_memory)} with no fit: over the least memory"
     yield label, max(over_least_memory), 0.01, ".2%"
-    yield "the bound over the optimum", max(bound_ratios), 1 + 1e-9, ".3f"
 
 
 def on_resizing() -> Iterator[Row]:

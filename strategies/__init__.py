@@ -3,7 +3,7 @@
 from strategies.contrib import GreedyLoadBalancingStrategy, RandomStrategy, byte_size_load_fn
 from strategies.heuristics import greedy, random, rendezvous, round_robin, split_large
 from strategies.interface import Planner, PlanRequest, Server, Strategy, Variable
-from strategies.planner.plan import balanced
+from strategies.planner import balanced
 
 BUILT_IN: dict[str, Strategy] = {
     "round_robin": round_robin,

@@ -4,6 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Memory(NamedTuple):
+    """What shards take of their task's memory."""
+
+    stored_bytes: int = 0
+    """With slots and any hash table overhead."""
+    in_flight_bytes: float = 0
+    """The gradients of all workers."""
+    update_bytes: float = 0
+    """The temporaries of an update. Only the largest shard's are counted."""
+    initial_bytes: float = 0
+    """Likewise for the temporaries of an initializer, which are gone before training starts."""
+
+    @property
+    def needed_bytes(self) -> int:
+        return self.stored_bytes + round(self.in_flight_bytes)
+
+    @property
+    def peak_bytes(self) -> int:
+        extra_bytes = max(self.in_flight_bytes + self.update_bytes, self.initial_bytes)
+        return self.stored_bytes + round(extra_bytes)
+
+    @property
+    def temporary_bytes(self) -> int:
+        """What the peak has beyond `needed_bytes`."""
+        return self.peak_bytes - self.needed_bytes
+
+    def plus(self, other: Memory) -> Memory:
+        return Memory(
+            self.stored_bytes + other.stored_bytes,
+            self.in_flight_bytes + other.in_flight_bytes,
+            max(self.update_bytes, other.update_bytes),
+            max(self.initial_bytes, other.initial_bytes),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +71,12 @@ class Variable:
     """The server that held most of it in an earlier plan, if that server is still there."""
     previous_shards: int = 0
     """How many shards its variable had in that plan; 0 if the plan lacked it."""
+    memory: Memory | None = None
+    """Its memory in parts. A server's peak is that of the `plus` of all that it holds."""
+    sent_bytes: float = 0.0
+    """The part of `traffic_bytes` that its server sends."""
+    stage: int = 0
+    """Its variable's place in creation order, which is when the forward pass needs it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +88,7 @@ class Server:
     bytes_per_s: float | None = None
     """The payload rate of its share of its host's link, in each direction."""
     memory_bytes: int | None = None
+    """Less what is `reserved`."""
     cores: float = 1.0
     """They share `service_s` and `update_s`. If none are declared, as many as `predict` assumes."""
     slowdown: float = 1.0
@@ -58,6 +104,24 @@ Plan = Sequence[int | Sequence[int]]
 """For each variable its server, or one server for each of the even shards to split it into."""
 
 
+class StepEstimator(Protocol):
+    """A quick estimate of the whole step, which knows the hosts, the racks and the workers."""
+
+    @property
+    def server_kinds(self) -> Sequence[int]:
+        """Equal for the servers that could swap places without changing the step."""
+
+    @property
+    def effort(self) -> int:
+        """How many numbers it takes to estimate one plan."""
+
+    def work(self, variables: Sequence[Variable]) -> NDArray[Any]:
+        """A row for each variable. A server's work is the sum of the rows of what it holds."""
+
+    def step_s(self, work: NDArray[Any]) -> NDArray[Any]:
+        """The step of each of several plans, from an array by plan, server and column."""
+
+
 @dataclass(frozen=True)
 class PlanRequest:
     """What a planner is given: all that a plain strategy is, and the splits that are open to it."""
@@ -68,6 +132,11 @@ class PlanRequest:
     """By index into `variables`, the counts that TensorFlow runs correctly. The rest stay whole."""
     shards: Callable[[int, int], Sequence[Variable]] = lambda index, count: ()
     """The shards of `variables[index]`, in order, for one of its counts above 1."""
+    busiest_shard: Callable[[int, int], Variable | None] = lambda index, count: None
+    """The one of those with the most traffic, without making the rest."""
+    estimator: Callable[[], StepEstimator | None] = lambda: None
+    """Gives None if no link has a rate, or if hundreds of ps each have workers beside them."""
+    seed: int = 0
 
 
 class Planner:

@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
+
+ShardCount = int | Literal["ps"]
+"""`ps` is one shard for each ps, whatever their count."""
+
+
+def _resolved(count: ShardCount, num_ps: int) -> int:
+    return max(num_ps, 1) if count == "ps" else count
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +27,11 @@ class Fixed(_Named):
     """`fixed_size_partitioner` and `FixedShardsPartitioner`."""
 
     name: ClassVar[str] = "fixed"
-    num_shards: int
+    num_shards: ShardCount
     axis: int = 0
 
-    def count(self, length: int, total_bytes: int) -> int:
-        return min(self.num_shards, length)
+    def count(self, length: int, total_bytes: int, num_ps: int = 1) -> int:
+        return min(_resolved(self.num_shards, num_ps), length)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +40,12 @@ class MinSize(_Named):
 
     name: ClassVar[str] = "min_size"
     min_shard_bytes: int = 256 << 10
-    max_shards: int = 1
+    max_shards: ShardCount = 1
     axis: int = 0
 
-    def count(self, length: int, total_bytes: int) -> int:
-        return max(1, min(length, self.max_shards, -(-total_bytes // self.min_shard_bytes)))
+    def count(self, length: int, total_bytes: int, num_ps: int = 1) -> int:
+        most = _resolved(self.max_shards, num_ps)
+        return max(1, min(length, most, -(-total_bytes // self.min_shard_bytes)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +54,14 @@ class MaxSize(_Named):
 
     name: ClassVar[str] = "max_size"
     max_shard_bytes: int
-    max_shards: int | None = None
+    max_shards: ShardCount | None = None
     axis: int = 0
 
-    def count(self, length: int, total_bytes: int) -> int:
+    def count(self, length: int, total_bytes: int, num_ps: int = 1) -> int:
         if total_bytes == 0:
             return 0  # TensorFlow divides by zero here
         slices_per_shard = max(1, self.max_shard_bytes // (total_bytes // length))
-        return min(-(-length // slices_per_shard), self.max_shards or length)
+        return min(-(-length // slices_per_shard), _resolved(self.max_shards or length, num_ps))
 
 
 @dataclass(frozen=True, slots=True)

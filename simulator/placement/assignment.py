@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from simulator.cluster.cluster import Task
 from simulator.config.scenario import Scenario
+from simulator.model.shard import Shard
 from simulator.placement.constraints import Constraint
-from simulator.placement.optimizer_state import Scalar
-from simulator.placement.shards import Shard
+from simulator.rules.base import Scalar
 from strategies import BUILT_IN, Planner
 
 

@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from simulator.config.scenario import Scenario
-from simulator.model.variable import Variable
+from simulator.model.shard import Shard, Split
+from simulator.model.variable import VariableSpec
 from simulator.placement.constraints import Constraint
 from simulator.placement.moves import OldPlan
-from simulator.placement.shards import GRPC_LIMIT_BYTES, Shard, Split
+from simulator.placement.shards import (
+    GRPC_LIMIT_BYTES,
+    busiest_shard,
+    can_split,
+    is_over_grpc_limit,
+    whole_shard,
+)
+from simulator.step.usage import Usages
 from strategies.partitioners import Auto, Partitioner
 
 _MOST_SHARDS = 64
@@ -17,23 +25,23 @@ _MOST_SHARDS_FOR_GRPC = 4096
 _EVEN_ENOUGH = 1.01
 
 
-def is_auto(variable: Variable, default: Partitioner | None) -> bool:
-    return isinstance(variable.partitioner or default, Auto)
+def is_auto(variable: VariableSpec, default: Partitioner | None) -> bool:
+    """Counters and metrics are too small to gain, and exported plans leave them whole."""
+    return variable.role == "weight" and isinstance(variable.partitioner or default, Auto)
 
 
 def pinned_splits(scenario: Scenario, default: Partitioner | None) -> dict[int, Split]:
     """What pins leave no choice about: a shard for each device listed, or as many as gRPC needs."""
-    variables, splits = scenario.model.variables, {}
+    variables, usages, splits = scenario.model.variables, Usages(scenario), {}
     targets = {name.removeprefix("loc:@") for each in variables for name in each.colocate_with}
     for position, variable in enumerate(variables):
-        if not (variable.devices and is_auto(variable, default)):
+        if not (variable.devices and is_auto(variable, default) and can_split(variable, scenario)):
             continue
         count, lengths = len(variable.devices), splittable_lengths(variable, scenario)
         is_alone = not variable.colocate_with and variable.name not in targets
         if count == 1 and is_alone and scenario.cluster.pinned_task(variable.devices[0]):
-            count = _count_for_grpc(variable, lengths)
-        is_barred = variable.colocate_with and scenario.placement.rules == "v2"
-        if 1 < count <= max(lengths, default=0) and not is_barred:
+            count = _count_for_grpc(whole_shard(variable, "", position), lengths, usages)
+        if 1 < count <= max(lengths, default=0):
             splits[position] = _split_into(count, variable, lengths)
     return splits
 
@@ -50,7 +58,7 @@ class AutoSplits:
         asked: Sequence[int],
         old: OldPlan | None,
     ) -> None:
-        self._scenario, self._old = scenario, old
+        self._scenario, self._old, self._usages = scenario, old, Usages(scenario)
         free = _free_to_split(shards, constraints, default)
         self.wholes = {owner: shards[i] for owner, i in enumerate(asked) if i in free}
 
@@ -59,8 +67,7 @@ class AutoSplits:
         counts = {}
         for owner, whole in self.wholes.items():
             lengths = splittable_lengths(whole.variable, self._scenario)
-            is_oversize = whole.pull_bytes > GRPC_LIMIT_BYTES
-            least = _count_for_grpc(whole.variable, lengths) if is_oversize else 1
+            least = _count_for_grpc(whole, lengths, self._usages)
             if (longest := max(lengths)) > 1:
                 counts[owner] = range(least, min(longest, max(most, 2 * least)) + 1)
         return counts
@@ -70,10 +77,13 @@ class AutoSplits:
         whole = self.wholes[owner]
         lengths = splittable_lengths(whole.variable, self._scenario)
         before = self._old and self._old.split_of(whole)
-        if before and before.count == count and before.axis < len(lengths):
-            largest_bytes = whole.bytes * _largest_share(lengths[before.axis], count)
-            if whole.variable.lookup or largest_bytes <= GRPC_LIMIT_BYTES:
-                return before
+        is_open = before and before.count == count and before.axis < len(lengths)
+        if (
+            before
+            and is_open
+            and not is_over_grpc_limit(busiest_shard(whole, before), self._usages)
+        ):
+            return before
         return _split_into(count, whole.variable, lengths)
 
 
@@ -100,9 +110,9 @@ def _free_to_split(
     }
 
 
-def splittable_lengths(variable: Variable, scenario: Scenario) -> tuple[int, ...]:
+def splittable_lengths(variable: VariableSpec, scenario: Scenario) -> tuple[int, ...]:
     """Of the axes on which TensorFlow can split it."""
-    only_rows = variable.lookup or scenario.placement.rules == "v2"
+    only_rows = variable.lookup or not scenario.rules.splits_any_axis
     return variable.shape[:1] if only_rows else variable.shape
 
 
@@ -110,7 +120,7 @@ def _largest_share(length: int, count: int) -> float:
     return -(-length // count) / length
 
 
-def _split_into(count: int, variable: Variable, lengths: Sequence[int]) -> Split:
+def _split_into(count: int, variable: VariableSpec, lengths: Sequence[int]) -> Split:
     """The first axis that is about as even as any, since its shards are the most contiguous."""
     shares = {axis: _largest_share(n, count) for axis, n in enumerate(lengths) if n >= count}
     evenest = min(shares.values())
@@ -118,15 +128,12 @@ def _split_into(count: int, variable: Variable, lengths: Sequence[int]) -> Split
     return Split(count, next(axis for axis, share in shares.items() if share <= good))
 
 
-def _count_for_grpc(variable: Variable, lengths: Sequence[int]) -> int:
+def _count_for_grpc(whole: Shard, lengths: Sequence[int], usages: Usages) -> int:
     """The fewest shards that each travel in one message; 1 if no count is enough."""
-    count = 1
-    while count <= min(max(lengths, default=0), _MOST_SHARDS_FOR_GRPC):
-        if variable.lookup:
-            largest = max(variable.lookup.expected_rows(lengths[0], count)) * variable.row_bytes
-        else:
-            largest = variable.bytes * min(_largest_share(n, count) for n in lengths if n >= count)
-        if largest <= GRPC_LIMIT_BYTES:
-            return count
+    count, largest = 1, whole
+    while is_over_grpc_limit(largest, usages):
         count += 1 + count // 32
-    return 1
+        if count > min(max(lengths, default=0), _MOST_SHARDS_FOR_GRPC):
+            return 1
+        largest = busiest_shard(whole, _split_into(count, whole.variable, lengths))
+    return count

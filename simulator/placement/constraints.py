@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from simulator.cluster.cluster import Task
 from simulator.config.scenario import Scenario
+from simulator.model.shard import Shard
 from simulator.parsing.errors import InputError, Problem, did_you_mean, quoted
-from simulator.placement.shards import Shard
+from simulator.step.usage import is_replicated
 
 
 class Constraint(NamedTuple):
     """Of one shard. Shards are referred to by their index in creation order."""
 
     pin: Task | None
-    """Its own pin, which colocation overrules."""
+    """Its own pin, which colocation overrules. The first worker stands for all that hold a copy."""
     leaders: tuple[int, ...]
     """The shards whose `loc:@` groups it is in: just itself, unless it is colocated."""
     takes_turn: bool
@@ -25,23 +26,26 @@ class Constraint(NamedTuple):
 def constrain(scenario: Scenario, shards: Sequence[Shard], keep_saved: bool) -> list[Constraint]:
     """`keep_saved` turns a graph file's own devices into pins."""
     constraints: list[Constraint] = []
-    problems = []
+    problems, rules = [], scenario.rules
     earlier: dict[str, range] = {}
     any_colocated = any(variable.colocate_with for variable in scenario.model.variables)
     for index, shard in enumerate(shards):
         pin = None
         leaders: tuple[int, ...] = (index,)
+        replicated = is_replicated(scenario, shard.variable)
         try:
-            pin = _pin(scenario, shard, keep_saved)
+            pin = scenario.workers[0] if replicated else _pin(scenario, shard, keep_saved)
             if names := shard.variable.colocate_with:
-                leaders = _leaders([_target(name, shard, earlier) for name in names], constraints)
+                targets = [_target(name, shard, earlier) for name in names]
+                # What every worker holds has no one place, to lead from or to follow to.
+                held = [i for i in targets if not is_replicated(scenario, shards[i].variable)]
+                leaders = _leaders(held, constraints) if held and not replicated else leaders
         except InputError as error:
             message = f"variable {quoted(shard.variable.name)}: {error}"
             problems.append(Problem(message, shard.variable.location))
-        if scenario.placement.rules == "v2":
-            takes_turn = leaders == (index,)
-        else:
-            takes_turn = pin is None or pin.job == "ps"
+        takes_turn = not replicated and rules.takes_turn(
+            pinned_job=pin.job if pin else None, is_colocated=leaders != (index,)
+        )
         constraints.append(Constraint(pin, leaders, takes_turn))
         if any_colocated:
             earlier.setdefault(shard.name, range(index, index + 1))

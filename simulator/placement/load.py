@@ -8,14 +8,12 @@ from dataclasses import dataclass
 from functools import reduce
 
 from simulator.cluster.cluster import Task
-from simulator.config.scenario import Scenario
 from simulator.model.shard import Shard
-from simulator.placement.optimizer_state import Scalar
-from simulator.step.describe import describe_step
+from simulator.rules.base import Scalar
 from simulator.step.load import LoadTable
 from simulator.step.load import imbalance as imbalance  # MOVED
 from simulator.step.step import SELF
-from simulator.step.usage import Memory
+from strategies.interface import Memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +61,11 @@ class TaskLoad:
 def loads_of(table: LoadTable, scalars: Iterable[tuple[Scalar, Task]]) -> tuple[TaskLoad, ...]:
     """One for each of the cluster's tasks."""
     step, workers = table.step, set(table.step.workers)
+    all_reduces = step.scenario.workload.architecture == "all_reduce"
     scalar_bytes: Counter[str] = Counter()
     for scalar, task in scalars:
-        scalar_bytes[task.device] += scalar.bytes
+        for holder in step.scenario.workers if all_reduces else (task,):
+            scalar_bytes[holder.device] += scalar.bytes
     held = [tuple(step.shards[index] for index in indices) for indices in step.held]
     memories = [reduce(Memory.plus, map(step.usages.memory, shards), Memory()) for shards in held]
     loads = []
@@ -77,12 +77,3 @@ def loads_of(table: LoadTable, scalars: Iterable[tuple[Scalar, Task]]) -> tuple[
         volumes = map(round, (*table.traffic[index], *table.network_traffic[index]))
         loads.append(TaskLoad(task, shards, *sizes, *volumes))
     return tuple(loads)
-
-
-def task_loads(  # MOVED
-    scenario: Scenario,
-    placed: Iterable[tuple[Shard, Task]],
-    scalars: Iterable[tuple[Scalar, Task]],
-) -> tuple[TaskLoad, ...]:
-    shards, holders = zip(*placed, strict=True)
-    return loads_of(LoadTable(describe_step(scenario, shards, holders, most_stages=1)), scalars)

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import gc
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from simulator.cluster.cluster import Task
 from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.parsing.errors import InputError
 from simulator.parsing.limits import MAX_SHARDS, check_limit
 from simulator.placement.auto import AutoSplits, is_auto, pinned_splits
 from simulator.placement.choice import BuiltInPlanner, ask, choose_strategy
 from simulator.placement.constraints import resolve
-from simulator.placement.load import TaskLoad, task_loads
 from simulator.placement.moves import OldPlan, moves_between
 from simulator.placement.placement import Placement
 from simulator.placement.request import ShardedModel
 from simulator.placement.shards import choose_splits, make_shards
+from simulator.step.usage import Usages
 from strategies import Planner, Strategy, balanced
+from strategies.interface import Memory
 from strategies.partitioners import Auto, Partitioner
 
 
@@ -33,7 +36,9 @@ def place(
     planner = choose_strategy(scenario, strategy)
     with _collector_paused():
         placement = _place(scenario, planner, previous)
-        return replace(placement, moved=moves_between(previous, placement) if previous else None)
+        return (
+            replace(placement, moved=moves_between(previous, placement)) if previous else placement
+        )
 
 
 def what_if(scenario: Scenario, strategy: str) -> Placement | None:
@@ -88,14 +93,16 @@ def _placement(
     scenario, shards = model.scenario, model.shards
     answers = {i: scenario.cluster.ps[s] for i, s in zip(model.asked, servers, strict=True)}
     holders = resolve(shards, model.constraints, answers)
-    placed = list(zip(shards, holders, strict=True))
-    if planner.minds_memory and any(scalar.beside is None for scalar in model.scalars):
+    turns = [index for index in model.asked if index >= len(shards)]
+    if planner.minds_memory and turns:
         # Scalars cannot be pinned, so a saved plan must be able to tell their ps from the rest.
-        loads = task_loads(scenario, placed, ())[: len(scenario.cluster.ps)]
-        roomiest = max(loads, key=_room).task
-        answers |= {index: roomiest for index in model.asked if index >= len(shards)}
+        answers |= dict.fromkeys(turns, _roomiest_ps(model, holders))
+    first_worker = scenario.workers[0]
     scalars = tuple(
-        (scalar, answers[index] if scalar.beside is None else holders[scalar.beside])
+        (
+            scalar,
+            answers.get(index, first_worker) if scalar.beside is None else holders[scalar.beside],
+        )
         for index, scalar in enumerate(model.scalars, len(shards))
     )
     return Placement(
@@ -107,12 +114,21 @@ def _placement(
         holders=tuple(holders),
         constraints=model.constraints,
         scalars=scalars,
-        loads=task_loads(scenario, placed, scalars),
     )
 
 
-def _room(load: TaskLoad) -> tuple[float, int]:
-    return (load.task.hardware.memory_bytes or math.inf) - load.needed_bytes, -load.needed_bytes
+def _roomiest_ps(model: ShardedModel, holders: Sequence[Task]) -> Task:
+    usages, held = Usages(model.scenario), defaultdict[str, Memory](Memory)
+    for shard, task in zip(model.shards, holders, strict=True):
+        held[task.device] = held[task.device].plus(usages.memory(shard))
+
+    def room(task: Task) -> tuple[float, int]:
+        peak_bytes = held[task.device].peak_bytes
+        return (
+            math.inf if task.usable_bytes is None else task.usable_bytes
+        ) - peak_bytes, -peak_bytes
+
+    return max(model.scenario.cluster.ps, key=room)
 
 
 def _own_partitioner(model: ShardedModel) -> str:

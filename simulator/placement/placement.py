@@ -18,16 +18,17 @@ from simulator.parsing.errors import InputError, did_you_mean, quoted
 from simulator.parsing.files import write_text
 from simulator.placement.assignment import Assignment
 from simulator.placement.bound import Bound, bound_of
-from simulator.placement.load import TaskLoad
+from simulator.placement.load import TaskLoad, loads_of
 from simulator.placement.moves import Moves
-from simulator.placement.names import UniqueNames
-from simulator.placement.optimizer_state import slots
 from simulator.placement.saving import plan_text
 from simulator.step.describe import describe_step
 from simulator.step.load import LoadTable, imbalance
 from simulator.step.step import Step
+from simulator.step.usage import is_replicated
 
 JSON_VERSION = 1
+EVERY_WORKER = "/job:worker"
+"""The device of a variable that each worker holds a copy of."""
 
 
 class RowLocation(NamedTuple):
@@ -40,8 +41,6 @@ class RowLocation(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Placement(Assignment, Displayed):
-    loads: tuple[TaskLoad, ...]
-    """One for each of the cluster's tasks, in their order."""
     moved: Moves | None = None
     """From the previous placement, if one was given."""
 
@@ -53,6 +52,11 @@ class Placement(Assignment, Displayed):
     @cached_property
     def assumptions(self) -> tuple[str, ...]:
         return tuple(finding.message for finding in hook("advise")(self, "assumptions"))
+
+    @cached_property
+    def loads(self) -> tuple[TaskLoad, ...]:
+        """One for each of the cluster's tasks, in their order."""
+        return loads_of(self.load_table, self.scalars)
 
     @property
     def ps_loads(self) -> tuple[TaskLoad, ...]:
@@ -93,7 +97,7 @@ class Placement(Assignment, Displayed):
 
     @cached_property
     def bound(self) -> Bound | None:
-        """The busiest ps against a proved lower bound for these pieces; None with no ps."""
+        """The least step that the load on the ps allows; None if no variable can be on one."""
         return bound_of(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -107,8 +111,8 @@ class Placement(Assignment, Displayed):
     def shard_indices(self, variable_name: str) -> range:
         """Where in `shards` a variable's are. If the name repeats, the first is meant."""
         if variable_name not in self._first_shards:
-            mend = did_you_mean(variable_name, self._first_shards)
-            raise InputError(f"There is no variable {quoted(variable_name)}. {mend}")
+            hint = did_you_mean(variable_name, self._first_shards)
+            raise InputError(f"There is no variable {quoted(variable_name)}. {hint}")
         first = self._first_shards[variable_name]
         return range(first, first + self.shards[first].count)
 
@@ -131,7 +135,11 @@ class Placement(Assignment, Displayed):
         lookup = first.variable.lookup or Lookup(ids=1)
         shard, row = lookup.route(operator.index(id), shape[0], len(indices))
         index = indices[shard]
-        return RowLocation(self.shards[index].name, row, self.holders[index].device)
+        return RowLocation(self.shards[index].name, row, self._device(index))
+
+    def _device(self, index: int) -> str:
+        replicated = is_replicated(self.scenario, self.shards[index].variable)
+        return EVERY_WORKER if replicated else self.holders[index].device
 
     @cached_property
     def variables(self) -> tuple[Row, ...]:
@@ -149,24 +157,24 @@ class Placement(Assignment, Displayed):
             shard.shape,
             shard.offset,
             shard.variable.dtype,
-            self.holders[index].device,
+            self._device(index),
             tuple(groups),
         )
 
     def _optimizer_rows(self, shard_rows: list[Row]) -> Iterator[Row]:
-        names = UniqueNames()
-        take = names.take if self.scenario.placement.rules == "v1" else str
+        rules, workload = self.scenario.rules, self.scenario.workload
+        take = rules.namer()
         for row in shard_rows:
             take(row.name)
         for scalar, task in self.scalars:
-            beside = None if scalar.beside is None else shard_rows[scalar.beside]
-            groups = beside.groups if beside else (f"loc:@{scalar.name}",)
-            yield Row(
-                take(scalar.name), "optimizer", None, (), (), scalar.dtype, task.device, groups
-            )
-        for index, suffix in slots(self.scenario, self.shards):
+            device = EVERY_WORKER if workload.architecture == "all_reduce" else task.device
+            groups: tuple[str, ...] = (f"loc:@{scalar.name}",)
+            if scalar.beside is not None:
+                device, groups = self._device(scalar.beside), shard_rows[scalar.beside].groups
+            yield Row(take(scalar.name), "optimizer", None, (), (), scalar.dtype, device, groups)
+        for index, name in rules.slots(self.shards, workload.optimizer):
             row = shard_rows[index]
-            yield row._replace(name=take(f"{row.name}/{suffix}"), role="slot", of=row.name)
+            yield row._replace(name=take(name), role="slot", of=row.name)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `placesim place`."""

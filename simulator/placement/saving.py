@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from simulator.config.dump import to_yaml
 from simulator.config.scenario import Model, Scenario
-from simulator.model.variable import Variable
+from simulator.model.variable import VariableSpec
 from simulator.placement.assignment import Assignment
-from simulator.placement.shards import GRPC_LIMIT_BYTES
+from simulator.placement.shards import is_over_grpc_limit
+from simulator.step.usage import Usages, is_replicated
 from strategies.partitioners import Fixed, Partitioner, Whole
 
 _HEADER = """\
@@ -24,7 +25,7 @@ def plan_text(placement: Assignment) -> str:
 
 def pinned_scenario(placement: Assignment) -> Scenario:
     scenario, variables = placement.scenario, tuple(_pinned_variables(placement))
-    # The strategy is kept for v2's optimizer scalars, which take turns and cannot be pinned.
+    # The strategy is kept for the optimizer's scalars, which can take turns but not be pinned.
     strategy = placement.strategy if placement.is_built_in else None
     settings = replace(
         scenario.placement,
@@ -35,17 +36,21 @@ def pinned_scenario(placement: Assignment) -> Scenario:
     return replace(scenario, model=Model(variables, listed=variables), placement=settings)
 
 
-def _pinned_variables(placement: Assignment) -> Iterator[Variable]:
+def _pinned_variables(placement: Assignment) -> Iterator[VariableSpec]:
+    usages = Usages(placement.scenario)
     for first, shard in enumerate(placement.shards):
         if shard.index:
+            continue
+        if is_replicated(placement.scenario, shard.variable):
+            yield replace(shard.variable, name=shard.variable_name, saved_devices=())
             continue
         partitioner: Partitioner | None = None
         if shard.split and not shard.bytes:  # `fixed` refuses an empty axis
             partitioner = shard.variable.partitioner or placement.scenario.placement.partitioner
         elif shard.split:
             partitioner = Fixed(shard.count, shard.split.axis)
-        elif shard.pull_bytes > GRPC_LIMIT_BYTES:
-            partitioner = Whole()  # `auto` would split it, pinned or not
+        elif shard.variable.partitioner == Whole() or is_over_grpc_limit(shard, usages):
+            partitioner = Whole()  # `auto` splits for gRPC, pinned or not
         yield replace(
             shard.variable,
             name=shard.variable_name,

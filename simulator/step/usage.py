@@ -11,6 +11,7 @@ from simulator.config.scenario import Scenario
 from simulator.model.shard import Shard
 from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import ITEM_BYTES, is_float
+from strategies.interface import Memory as Memory
 
 _RANDOM_INITIALIZER_COPIES = 2  # It draws, scales and shifts, each into an array of its own.
 _LEAST_MAPPED_BYTES = 32 << 20  # glibc recycles smaller arrays, so they cause no page faults
@@ -56,36 +57,6 @@ class Traffic(NamedTuple):
     @property
     def tensors(self) -> int:
         return self.id_tensors + self.pull_tensors + self.push_tensors
-
-
-class Memory(NamedTuple):
-    """What shards take of their task's memory."""
-
-    stored_bytes: int = 0
-    """With slots and any hash table overhead."""
-    in_flight_bytes: float = 0
-    """The gradients of all workers."""
-    update_bytes: float = 0
-    """The temporaries of an update. Only the largest shard's are counted."""
-    initial_bytes: float = 0
-    """Likewise for the temporaries of an initializer, which are gone before training starts."""
-
-    @property
-    def needed_bytes(self) -> int:
-        return self.stored_bytes + round(self.in_flight_bytes)
-
-    @property
-    def peak_bytes(self) -> int:
-        extra_bytes = max(self.in_flight_bytes + self.update_bytes, self.initial_bytes)
-        return self.stored_bytes + round(extra_bytes)
-
-    def plus(self, other: Memory) -> Memory:
-        return Memory(
-            self.stored_bytes + other.stored_bytes,
-            self.in_flight_bytes + other.in_flight_bytes,
-            max(self.update_bytes, other.update_bytes),
-            max(self.initial_bytes, other.initial_bytes),
-        )
 
 
 class Usage(NamedTuple):

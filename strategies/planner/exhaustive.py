@@ -1,8 +1,4 @@
-"""Branch and bound over a few pieces at a time, for what no single move or swap can reach.
-
-A small problem is searched whole. In a larger one, the worst server and two others deal their
-largest pieces again.
-"""
+"""Branch and bound over a few pieces at a time, for what no single move or swap can reach."""
 
 from __future__ import annotations
 
@@ -11,39 +7,56 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from strategies.interface import Memory
 from strategies.planner.packing import Packing
+from strategies.planner.problem import Piece, total_memory
 
 _SMALL_PROBLEM_PIECES = 16
-_SMALL_PROBLEM_EFFORT = 400_000
+_SMALL_PROBLEM_EFFORT = 200_000
 _DEALT_PIECES = 10
-_EFFORT = 40_000
-_LEAST_GAIN = 1e-3
+_DEAL_EFFORT = 40_000
+_LEAST_DEAL_GAIN = 1e-3
+_OVERFULL_TIME = 1e200
+"""Times its fullness, the time that a server over its memory counts as taking."""
 
 
 def deal_again(packing: Packing, enough: float) -> None:
-    """Until the packing fits and its busiest server takes `enough`, or the effort is spent."""
+    """Until the packing fits and its busiest server takes `enough`, or the effort is spent.
+
+    A small problem is searched whole. In a larger one, the worst server and two others deal their
+    largest pieces again.
+    """
+    if packing.reaches(enough):
+        return
     free = [index for index, piece in enumerate(packing.pieces) if piece.pinned is None]
     if len(free) <= _SMALL_PROBLEM_PIECES:
-        if packing.peak > enough or not packing.fits:
-            _Deal(packing, free, range(len(packing.times)), _SMALL_PROBLEM_EFFORT).improve(enough)
+        _Deal(packing, free, range(len(packing.times)), _SMALL_PROBLEM_EFFORT).improve(enough)
         return
-    effort, improved = _EFFORT, True
-    while improved and packing.peak > enough and packing.fits:
+    effort, improved = _DEAL_EFFORT, True
+    while improved and effort > 0 and not packing.reaches(enough):
         effort, improved = effort - len(free) // 4, False
         for indices, servers in _neighbourhoods(packing):
-            deal = _Deal(packing, indices, servers, effort - 4 * len(indices))
+            deal = _Deal(packing, indices, servers, effort - 8 * len(indices))
             improved, effort = deal.improve(enough), deal.effort
             if improved or effort <= 0:
                 break
 
 
 def _neighbourhoods(packing: Packing) -> Iterator[tuple[list[int], tuple[int, ...]]]:
-    *others, top = sorted(range(len(packing.times)), key=packing.times.__getitem__)
-    held, times = packing.movable(), packing.machines.least_times(packing.pieces)
+    loads = packing.times if packing.fits else packing.peak_bytes / packing.memory_bytes
+    *others, top = sorted(range(len(loads)), key=loads.__getitem__)
+    held, sizes = packing.movable(), _sizes(packing, packing.pieces)
     for partners in combinations(others, min(2, len(others))):
         servers = (top, *partners)
         indices = (index for server in servers for index in held[server])
-        yield heapq.nlargest(_DEALT_PIECES, indices, key=times.__getitem__), servers
+        yield heapq.nlargest(_DEALT_PIECES, indices, key=sizes.__getitem__), servers
+
+
+def _sizes(packing: Packing, pieces: Sequence[Piece]) -> Sequence[float]:
+    """In what matters now: memory until the packing fits, and then time."""
+    if packing.fits:
+        return packing.machines.least_times(pieces)
+    return [piece.memory.peak_bytes for piece in pieces]
 
 
 class _Deal:
@@ -54,50 +67,64 @@ class _Deal:
     ) -> None:
         self.effort = effort
         self._packing, self._servers, machines = packing, servers, packing.machines
-        times = machines.least_times(packing.pieces[index] for index in indices)
-        self._indices = [index for _, index in sorted(zip(times, indices, strict=True))][::-1]
+        sizes = _sizes(packing, [packing.pieces[index] for index in indices])
+        self._indices = [index for _, index in sorted(zip(sizes, indices, strict=True))][::-1]
         self._pieces = [packing.pieces[index] for index in self._indices]
         self._piece_times = [[machines.time(piece, s) for s in servers] for piece in self._pieces]
+        self._kinds = [(machines.unit_times[s], machines.memory_bytes[s]) for s in servers]
         self._times = [packing.times[s] for s in servers]
-        self._free = [machines.memory_bytes[s] - packing.used_bytes[s] for s in servers]
-        self._unit_times = [machines.unit_times[s] for s in servers]
-        self._to_beat = max(self._times) * (1 - _LEAST_GAIN) if packing.fits else math.inf
+        self._memories = [packing.memories[s] for s in servers]
+        self._to_beat = self._worst() * (1 - _LEAST_DEAL_GAIN)
         self._chosen: list[int] = []
         self._best: list[int] = []
-        for index, piece, piece_times in zip(
-            self._indices, self._pieces, self._piece_times, strict=True
-        ):
+        for index, times in zip(self._indices, self._piece_times, strict=True):
             slot = servers.index(packing.server_of[index])
-            self._times[slot] -= piece_times[slot]
-            self._free[slot] += piece.needed_bytes
+            self._times[slot] -= times[slot]
+        for slot, server in enumerate(servers):
+            if machines.memory_bytes[server] < math.inf:
+                rest = [index for index in packing.held_by(server) if index not in indices]
+                self._memories[slot] = total_memory(packing.pieces[index] for index in rest)
+                self.effort -= len(rest)
+            else:
+                self._memories[slot] = Memory()
+
+    def _worst(self) -> float:
+        return max(map(self._level, range(len(self._times)), self._times, self._memories))
+
+    def _level(self, slot: int, time: float, memory: Memory) -> float:
+        fullness = memory.peak_bytes / self._kinds[slot][1]
+        return time if fullness <= 1 else fullness * _OVERFULL_TIME
 
     def improve(self, enough: float) -> bool:
-        if min(self._free) >= 0:
-            self._branch(max(self._times), enough)
+        self._branch(self._worst(), enough)
         for index, slot in zip(self._indices, self._best, strict=False):
-            self._packing.move(index, self._servers[slot])
+            if self._packing.server_of[index] != self._servers[slot]:
+                self._packing.move(index, self._servers[slot])
         return bool(self._best)
 
-    def _branch(self, peak: float, enough: float) -> None:
-        depth, times, free = len(self._chosen), self._times, self._free
+    def _branch(self, worst: float, enough: float) -> None:
+        depth, times, memories = len(self._chosen), self._times, self._memories
         if depth == len(self._pieces):
-            self._best = self._chosen.copy()
-            self._to_beat = peak * (1 - _LEAST_GAIN) if peak > enough else -math.inf
+            if worst < self._to_beat:
+                self._best = self._chosen.copy()
+                self._to_beat = worst * (1 - _LEAST_DEAL_GAIN) if worst > enough else -math.inf
             return
         self.effort -= len(times)
-        size_bytes, piece_times = self._pieces[depth].needed_bytes, self._piece_times[depth]
-        # Servers that are alike and equally loaded need trying only once.
-        options = {
-            (times[slot] + piece_times[slot], free[slot], self._unit_times[slot]): slot
-            for slot in range(len(times))
-            if size_bytes <= free[slot] and times[slot] + piece_times[slot] < self._to_beat
-        }
-        for (time, free_bytes, _), slot in sorted(options.items()):
-            if max(peak, time) >= self._to_beat or self.effort <= 0:
+        options = {}  # Servers that are alike and equally loaded need trying only once.
+        for slot, more in enumerate(self._piece_times[depth]):
+            if (level := (time := times[slot] + more)) < self._to_beat:
+                memory, kind = memories[slot], self._kinds[slot]
+                if kind[1] < math.inf:
+                    memory = memory.plus(self._pieces[depth].memory)
+                    level = self._level(slot, time, memory)
+                    self.effort -= 1
+                options[level, time, memory, kind] = slot
+        for (level, time, memory, _), slot in sorted(options.items()):
+            if max(worst, level) >= self._to_beat or self.effort <= 0:
                 return
-            before = times[slot]
-            times[slot], free[slot] = time, free_bytes - size_bytes
+            before = times[slot], memories[slot]
+            times[slot], memories[slot] = time, memory
             self._chosen.append(slot)
-            self._branch(max(peak, time), enough)
+            self._branch(max(worst, level), enough)
             self._chosen.pop()
-            times[slot], free[slot] = before, free_bytes
+            times[slot], memories[slot] = before

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from strategies.interface import Server, Variable
+from strategies.interface import Memory, PlanRequest, Server, Variable
 
 
 class Piece(NamedTuple):
@@ -16,14 +17,14 @@ class Piece(NamedTuple):
     traffic_bytes: float
     service_s: float
     update_s: float
-    needed_bytes: int
-    stored_bytes: int
-    pinned: int | None
-    home: int | None
+    memory: Memory
+    pinned: int | None = None
+    home: int | None = None
     """Its server in an earlier plan."""
-    owner: int
+    owner: int = -1
     """The index of its variable, or of its group's first."""
     part: int = 0
+    variables: tuple[Variable, ...] = ()
 
 
 class UnitTimes(NamedTuple):
@@ -40,7 +41,7 @@ class UnitTimes(NamedTuple):
         ]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Machines:
     """The servers by their speed. Time is in seconds, or in bytes when no link has a rate."""
 
@@ -69,10 +70,32 @@ class Machines:
 
     def least_times(self, pieces: Iterable[Piece]) -> list[float]:
         """No server takes less for a piece."""
-        return lowest(self.unit_times).times(pieces)
+        return self._quickest.times(pieces)
+
+    @cached_property
+    def _quickest(self) -> UnitTimes:
+        return lowest(self.unit_times)
+
+    def could_hold(self, piece: Piece, time_limit: float) -> bool:
+        """Whether some server would have the time and the memory for it alone."""
+        peak_bytes = piece.memory.peak_bytes
+        return any(
+            self.time(piece, server) <= time_limit and peak_bytes <= self.memory_bytes[server]
+            for server in self._distinct
+        )
+
+    @cached_property
+    def _distinct(self) -> list[int]:
+        kinds = zip(self.unit_times, self.memory_bytes, strict=True)
+        return list({kind: server for server, kind in enumerate(kinds)}.values())
 
     def with_memory_times(self, factor: float) -> Machines:
-        return Machines(self.unit_times, tuple(each * factor for each in self.memory_bytes))
+        return replace(self, memory_bytes=tuple(each * factor for each in self.memory_bytes))
+
+    def slowed(self, factors: Iterable[float]) -> Machines:
+        scaled = zip(self.unit_times, factors, strict=True)
+        slowed = (UnitTimes(a * by, b * by, c * by) for (a, b, c), by in scaled)
+        return replace(self, unit_times=tuple(slowed))
 
 
 def lowest(unit_times: Iterable[UnitTimes]) -> UnitTimes:
@@ -80,28 +103,89 @@ def lowest(unit_times: Iterable[UnitTimes]) -> UnitTimes:
     return UnitTimes(*map(min, zip(*unit_times, strict=True)))
 
 
-def piece_of(v: Variable, owner: int, part: int = 0) -> Piece:
-    work = v.traffic_bytes, v.service_s, v.update_s
-    return Piece(*work, v.needed_bytes, v.stored_bytes, v.pinned, v.previous, owner, part)
+@dataclass(frozen=True, slots=True)
+class Cutter:
+    """What may be split, and into what. The rules for that are the caller's."""
+
+    counts: Mapping[int, range]
+    """By owner, the shard counts that a variable may have. One that is not here stays whole."""
+    cut: Callable[[int, int], Sequence[Piece]]
+    """An owner's shards, in order, for a count above 1."""
+    busiest: Callable[[int, int], Piece]
+
+    @classmethod
+    def of(cls, request: PlanRequest) -> Cutter:
+        @cache
+        def cut(owner: int, count: int) -> list[Piece]:
+            shards = request.shards(owner, count)
+            return [_piece_of(shard, owner, part) for part, shard in enumerate(shards)]
+
+        @cache
+        def busiest(owner: int, count: int) -> Piece:
+            if shard := request.busiest_shard(owner, count):
+                return _piece_of(shard, owner)
+            return max(cut(owner, count), key=lambda piece: piece.traffic_bytes)
+
+        return cls(request.shard_counts, cut, busiest)
+
+    def cut_all(self, wholes: Sequence[Piece], counts: Mapping[int, int]) -> list[Piece]:
+        pieces: list[Piece] = []
+        for whole in wholes:
+            count = counts.get(whole.owner, 1)
+            pieces += self.cut(whole.owner, count) if count > 1 else (whole,)
+        return pieces
+
+    @property
+    def required(self) -> dict[int, int]:
+        """The least counts of the variables that may not stay whole."""
+        return {owner: each.start for owner, each in self.counts.items() if each.start > 1}
+
+    def counts_from(self, owner: int, least: int) -> Iterator[int]:
+        """The counts that are worth a try. Past the first few, they grow by a sixth."""
+        allowed = self.counts.get(owner, range(0))
+        count = first = max(least, allowed.start)
+        while count in allowed:
+            yield count
+            count += 1 + (count - first) // 6
+
+    def after(self, counts: Mapping[int, int]) -> Cutter:
+        """Without the owners whose count is settled, since a shard cannot be cut again."""
+        whole = {owner: each for owner, each in self.counts.items() if counts.get(owner, 1) == 1}
+        return replace(self, counts=whole)
+
+    def within(self, counts: Mapping[int, range]) -> Cutter:
+        """With other counts for some owners."""
+        return replace(self, counts={**self.counts, **counts})
 
 
 def pieces_of(variables: Sequence[Variable]) -> list[Piece]:
     """One for each colocation group, in creation order."""
-    groups: dict[str, Piece] = {}
-    for index, v in enumerate(variables):
-        piece = piece_of(v, index)
-        groups[v.group] = _joined(groups[v.group], piece) if v.group in groups else piece
-    return list(groups.values())
+    groups: dict[str, list[Piece]] = {}
+    for index, variable in enumerate(variables):
+        groups.setdefault(variable.group, []).append(_piece_of(variable, index))
+    return [joined(members) if members[1:] else members[0] for members in groups.values()]
 
 
-def _joined(first: Piece, other: Piece) -> Piece:
+def _piece_of(v: Variable, owner: int, part: int = 0) -> Piece:
+    memory = v.memory or Memory(v.stored_bytes, v.needed_bytes - v.stored_bytes)
+    work = v.traffic_bytes, v.service_s, v.update_s
+    return Piece(*work, memory, v.pinned, v.previous, owner, part, (v,))
+
+
+def joined(pieces: Sequence[Piece]) -> Piece:
     return Piece(
-        first.traffic_bytes + other.traffic_bytes,
-        first.service_s + other.service_s,
-        first.update_s + other.update_s,
-        first.needed_bytes + other.needed_bytes,
-        first.stored_bytes + other.stored_bytes,
-        other.pinned if first.pinned is None else first.pinned,
-        other.home if first.home is None else first.home,
-        first.owner,
+        sum(piece.traffic_bytes for piece in pieces),
+        sum(piece.service_s for piece in pieces),
+        sum(piece.update_s for piece in pieces),
+        total_memory(pieces),
+        next((piece.pinned for piece in pieces if piece.pinned is not None), None),
+        next((piece.home for piece in pieces if piece.home is not None), None),
+        pieces[0].owner,
+        variables=tuple(variable for piece in pieces for variable in piece.variables),
     )
+
+
+def total_memory(pieces: Iterable[Piece]) -> Memory:
+    """As `Memory.plus` over all of them gives, but quicker."""
+    stored, in_flight, update, initial = zip(Memory(), *(p.memory for p in pieces), strict=True)
+    return Memory(sum(stored), sum(in_flight), max(update), max(initial))

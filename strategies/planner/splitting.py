@@ -5,62 +5,91 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 
 from strategies.planner.bound import even_level, lower_bound
-from strategies.planner.cutting import Cutter
 from strategies.planner.exhaustive import deal_again
-from strategies.planner.fill import fewest_shards, fill
-from strategies.planner.packing import Packing
-from strategies.planner.problem import Machines, Piece
-from strategies.planner.solve import draft, least_fullness, polish, repair
-from strategies.planner.spreading import spread_plans
+from strategies.planner.improve import draft, exchange, least_fullness, polish, solve
+from strategies.planner.packing import Packing, fewest_shards, fill
+from strategies.planner.problem import Cutter, Machines, Piece, total_memory
 
-BALANCED = 1.004
+_EVEN_ENOUGH = 1.004
 """Within this factor of an even share, more pieces are not worth having."""
 
 _MEMORY_MARGIN = 1.002
-_MOST_LIMITS_TRIED = 7
+_HOPELESS = 1.05
+_LIMITS_TRIED = range(2, 8)
 _OVERFLOWS_TRIED = (1.01, 1.02, 1.04, 1.08, 1.16, 1.32)
 # A large model gets fewer attempts: each of these is the pieces placed over all of them.
 _EFFORT_ON_LIMITS = 50_000
 _EFFORT_ON_OVERFLOW = 1_000
 _EFFORT_ON_FEWER_PIECES = 4_000
 _TRIES_FOR_FEWER_PIECES = range(8, 65)
+_LARGE_SHARES = (1 / 4, 1 / 16, 1 / 128, 0)
+"""Of one server's time or memory."""
+_MOST_SPREAD_PIECES = 5_000
+_SPARE_FOR_TEMPORARIES = 0.75
+_LEAST_ROOM_FOR_TEMPORARIES = 0.02
+"""Of a server's share of what is needed."""
 
 
-def split_and_solve(wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> Packing:
-    required = {owner: counts.start for owner, counts in cutter.counts.items() if counts.start > 1}
-    pieces = cutter.cut_all(wholes, required)
+def split_and_solve(
+    wholes: Sequence[Piece], machines: Machines, cutter: Cutter, *, is_thorough: bool = True
+) -> Packing:
+    """Only a thorough search looks for the least overflow, or for a plan with fewer pieces."""
+    if not cutter.counts:
+        return solve(wholes, machines)
+    cutter = _with_small_temporaries(wholes, machines, cutter)
+    pieces = cutter.cut_all(wholes, cutter.required)
     rigid = [piece for piece in pieces if len(cutter.counts.get(piece.owner, ())) < 2]
-    machines = _with_enough_memory(machines, pieces, rigid)
-    target = BALANCED * max(even_level(pieces, machines), lower_bound(rigid, machines))
-    best = _Search(wholes, machines, cutter).best(target)
+    if (fullness := _least_fullness(pieces, rigid, machines)) > _HOPELESS:
+        is_thorough = False
+    machines = machines.with_memory_times(fullness)
+    target = _EVEN_ENOUGH * max(even_level(pieces, machines), lower_bound(rigid, machines))
+    best = _Search(wholes, machines, cutter, is_thorough).best(target)
     # What finds no room is hardly cut, so aiming a little higher can overflow far less.
-    for overflow in _OVERFLOWS_TRIED[: _EFFORT_ON_OVERFLOW // len(wholes)]:
+    for overflow in _OVERFLOWS_TRIED[: is_thorough * _EFFORT_ON_OVERFLOW // len(wholes)]:
         if best.fullness <= overflow:
             break
-        roomier = _Search(wholes, machines.with_memory_times(overflow), cutter).best(target)
+        roomier = _Search(wholes, machines.with_memory_times(overflow), cutter, False).best(target)
         best = roomier if roomier.fits else best
     return polish(best, lower_bound(best.pieces, machines))
 
 
-def _with_enough_memory(
-    machines: Machines, pieces: Sequence[Piece], rigid: Sequence[Piece]
-) -> Machines:
-    """When nothing can fit, plan for the least memory that could."""
-    overall = sum(piece.needed_bytes for piece in pieces) / sum(machines.memory_bytes)
-    evenly = overall * _MEMORY_MARGIN if overall > 1 else 1
-    return machines.with_memory_times(max(evenly, least_fullness(rigid, machines)))
+def _with_small_temporaries(wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> Cutter:
+    """A large shard's temporaries would take the room that a server needs for its share."""
+    memory_bytes, servers = sum(machines.memory_bytes), len(machines)
+    if memory_bytes == math.inf:
+        return cutter
+    needed_bytes = total_memory(wholes).needed_bytes
+    spare_bytes = _SPARE_FOR_TEMPORARIES * (memory_bytes - needed_bytes)
+    room_bytes = max(spare_bytes, _LEAST_ROOM_FOR_TEMPORARIES * needed_bytes, 1) / servers
+    finer = {}
+    for whole in wholes:
+        least = math.ceil(whole.memory.temporary_bytes / room_bytes)
+        if (allowed := cutter.counts.get(whole.owner)) and least > allowed.start:
+            finer[whole.owner] = range(min(least, allowed[-1]), allowed.stop)
+    return cutter.within(finer)
+
+
+def _least_fullness(pieces: Sequence[Piece], rigid: Sequence[Piece], machines: Machines) -> float:
+    """When nothing can fit, the factor on the memory that could be enough; otherwise 1."""
+    needed_bytes, memory_bytes = total_memory(pieces).needed_bytes, sum(machines.memory_bytes)
+    if needed_bytes <= memory_bytes:
+        return least_fullness(rigid, machines)
+    temporary_bytes = max(piece.memory.temporary_bytes for piece in pieces)
+    evenly = (needed_bytes + len(machines) * temporary_bytes) / memory_bytes * _MEMORY_MARGIN
+    return max(evenly, least_fullness(rigid, machines))
 
 
 def _choose(packings: Sequence[Packing], target: float) -> tuple[Packing, float]:
     """The one with the fewest pieces among the good enough, and the time that is good enough."""
     fitting = [each for each in packings if each.fits]
     fitting = fitting or [min(packings, key=lambda each: each.fullness)]
-    if (fastest := min(each.peak for each in fitting)) > target:
-        target = fastest * BALANCED
-    good = [each for each in fitting if each.peak <= target]
-    return min(good, key=lambda each: (len(each.pieces), each.peak)), target
+    if (fastest := min(each.longest for each in fitting)) > target:
+        target = fastest * _EVEN_ENOUGH
+    good = [each for each in fitting if each.longest <= target]
+    return min(good, key=lambda each: (len(each.pieces), each.longest)), target
 
 
 def _by_grain(pieces: Sequence[Piece], machines: Machines, cutter: Cutter) -> list[list[Piece]]:
@@ -74,70 +103,76 @@ def _by_grain(pieces: Sequence[Piece], machines: Machines, cutter: Cutter) -> li
 
 
 class _Search:
-    def __init__(self, wholes: Sequence[Piece], machines: Machines, cutter: Cutter) -> None:
+    def __init__(
+        self, wholes: Sequence[Piece], machines: Machines, cutter: Cutter, is_thorough: bool
+    ) -> None:
+        self._is_thorough = is_thorough
         self._wholes, self._machines, self._cutter = wholes, machines, cutter
-        self._first_times = machines.unit_times[0].times(wholes)
+        self._splittable = [whole for whole in wholes if whole.owner in cutter.counts]
+        self._empty = Packing(machines)
 
     def best(self, target: float) -> Packing:
         best = self.with_counts(self.least_counts(target), target)
-        if not best.reaches(target) and lower_bound(best.pieces, self._machines) <= target:
+        if self._is_thorough and lower_bound(best.pieces, self._machines) <= target:
             deal_again(best, target)
         if best.reaches(target):
             return best
         tried = [best, *self.attempts(best, target)]
         if not any(each.reaches(target) for each in tried):
-            tried += spread_plans(self._wholes, self._machines, self._cutter, target)
-        return self.with_fewer_pieces(*_choose(tried, target))
+            tried += _spread_plans(self._wholes, self._machines, self._cutter, target)
+        best, target = _choose(tried, target)
+        return self.with_fewer_pieces(best, target) if self._is_thorough and best.fits else best
 
     def with_counts(self, counts: dict[int, int], time_limit: float) -> Packing:
         return draft(self._cutter.cut_all(self._wholes, counts), self._machines, time_limit)
 
     def least_counts(self, time_limit: float) -> dict[int, int]:
         """For the variables that would need splitting even with the servers to themselves."""
-        empty, counts = Packing(self._machines), {}
-        servers = range(len(self._machines))
-        first_bytes = self._machines.memory_bytes[0]
-        for whole, time in zip(self._wholes, self._first_times, strict=True):
-            allowed = self._cutter.counts.get(whole.owner)
-            suits_the_first = time <= time_limit and whole.needed_bytes <= first_bytes
-            if not allowed or (suits_the_first and 1 in allowed):
-                continue
-            if 1 not in allowed or not any(empty.has_room(whole, s, time_limit) for s in servers):
+        counts = {}
+        for whole in self._splittable:
+            allowed = self._cutter.counts[whole.owner]
+            if 1 not in allowed or not self._machines.could_hold(whole, time_limit):
                 counts[whole.owner] = self._count_alone(whole, time_limit) or allowed.start
         return counts
 
     def _count_alone(self, whole: Piece, time_limit: float) -> int:
-        empty = Packing(self._machines)
-        if shards := fewest_shards(empty, whole, time_limit, self._cutter):
+        if shards := fewest_shards(self._empty, whole, time_limit, self._cutter):
             return len(shards)
-        is_too_big = whole.needed_bytes > max(self._machines.memory_bytes)
-        return len(fewest_shards(empty, whole, math.inf, self._cutter)) if is_too_big else 0
+        is_too_big = whole.memory.peak_bytes > max(self._machines.memory_bytes)
+        return len(fewest_shards(self._empty, whole, math.inf, self._cutter)) if is_too_big else 0
 
     def attempts(self, best: Packing, target: float) -> Iterator[Packing]:
         """Cut what overflows a time limit: the target, then by bisection the least that works."""
-        low, high, limit = target, best.peak if best.fits else math.inf, target
-        for _ in range(max(2, min(_MOST_LIMITS_TRIED, _EFFORT_ON_LIMITS // len(self._wholes)))):
-            for packing in self._ways_to_reach(limit, is_thorough=limit == target):
+        low, high, limit = target, best.longest if best.fits else math.inf, target
+        affordable = (
+            self._is_thorough * _EFFORT_ON_LIMITS // max(len(self._wholes), len(best.pieces))
+        )
+        for _ in range(max(_LIMITS_TRIED[0], min(_LIMITS_TRIED[-1], affordable))):
+            for packing in self._ways_to_reach(limit, every_way=limit == target):
                 yield packing
-                high = min(high, packing.peak) if packing.fits else high
+                high = min(high, packing.longest) if packing.fits else high
                 if packing.reaches(limit):
                     break
             else:
                 low = limit
-            if high <= low * BALANCED:
+            if high <= low * _EVEN_ENOUGH:
                 return
             limit = math.sqrt(low * high) if high < math.inf else low * 2
 
-    def _ways_to_reach(self, time_limit: float, is_thorough: bool) -> Iterator[Packing]:
+    def _ways_to_reach(self, time_limit: float, every_way: bool) -> Iterator[Packing]:
         """Each is likelier to reach the limit than the last, and tends to take more pieces."""
-        least, allowed = self.least_counts(time_limit), self._cutter.counts
-        required = {owner: count for owner, count in least.items() if 1 not in allowed[owner]}
+        allowed = self._cutter.counts
+        required = {
+            whole.owner: self._count_alone(whole, time_limit) or allowed[whole.owner].start
+            for whole in self._splittable
+            if 1 not in allowed[whole.owner]
+        }
         yield self._cutting_overflow(required, time_limit, coarse_first=False)
-        if is_thorough and len(self._wholes) <= _EFFORT_ON_LIMITS:
+        if every_way and len(self._wholes) <= _EFFORT_ON_LIMITS:
             yield self._cutting_overflow(required, time_limit, coarse_first=True)
             # The fewest shards can leave many gaps that are too small for anything else.
             for whole in self._largest(1):
-                spread = max(len(self._machines), least.get(whole.owner, 1))
+                spread = max(len(self._machines), self._count_alone(whole, time_limit))
                 if spread in allowed[whole.owner]:
                     counts = required | {whole.owner: spread}
                     yield self._cutting_overflow(counts, time_limit, coarse_first=True)
@@ -149,7 +184,7 @@ class _Search:
         pieces = self._cutter.cut_all(self._wholes, counts)
         for group in _by_grain(pieces, self._machines, cutter) if coarse_first else [pieces]:
             fill(packing, group, time_limit, cutter)
-        repair(packing, time_limit)
+        exchange(packing, time_limit)
         return packing
 
     def with_fewer_pieces(self, best: Packing, target: float) -> Packing:
@@ -186,6 +221,56 @@ class _Search:
 
     def _largest(self, how_many: int) -> list[Piece]:
         """Of those that may be split, the largest of each size."""
-        wholes = [whole for whole in self._wholes if whole.owner in self._cutter.counts]
+        wholes = self._splittable
         by_time = dict(zip(self._machines.least_times(wholes), wholes, strict=True))
         return [by_time[time] for time in sorted(by_time, reverse=True)[:how_many]]
+
+
+def _spread_plans(
+    wholes: Sequence[Piece], machines: Machines, cutter: Cutter, time_limit: float
+) -> Iterator[Packing]:
+    """With ever smaller variables spread, until a plan reaches the limit or has too many pieces.
+
+    Where memory is tight, cutting only what overflows can fill a server with cold bytes and leave
+    it no room for its share of the work. An even spread takes more pieces, but balances both.
+    """
+    least_bytes, servers = min(machines.memory_bytes), len(machines)
+    shares = {
+        whole.owner: max(time / time_limit, whole.memory.needed_bytes / least_bytes)
+        for whole, time in zip(wholes, machines.least_times(wholes), strict=True)
+    }
+    tried: dict[int, int] = {}
+    for large in _LARGE_SHARES:
+        counts = {
+            owner: min(allowed[-1], -(-allowed.start // servers) * servers)
+            for owner, allowed in cutter.counts.items()
+            if shares[owner] > large or allowed.start > 1
+        }
+        if len(wholes) + sum(counts.values()) > _MOST_SPREAD_PIECES:
+            return
+        if counts != tried:
+            tried = counts
+            yield (packing := _spread(wholes, machines, cutter, counts, time_limit))
+            if packing.reaches(time_limit):
+                return
+
+
+def _spread(
+    wholes: Sequence[Piece],
+    machines: Machines,
+    cutter: Cutter,
+    counts: dict[int, int],
+    time_limit: float,
+) -> Packing:
+    packing, servers = Packing(machines), range(len(machines))
+    is_even = {owner for owner, count in counts.items() if count % len(machines) == 0}
+    spread = [whole for whole in wholes if whole.owner in is_even]
+    for whole in sorted(spread, key=lambda each: -each.traffic_bytes):
+        shards = sorted(cutter.cut_all([whole], counts), key=lambda each: -each.traffic_bytes)
+        idlest_first = sorted(servers, key=packing.times.__getitem__)
+        for shard, server in zip(shards, cycle(idlest_first)):
+            packing.add(shard, server)
+    rest = cutter.cut_all([whole for whole in wholes if whole.owner not in is_even], counts)
+    fill(packing, rest, time_limit)
+    exchange(packing, time_limit)
+    return packing

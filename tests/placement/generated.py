@@ -39,7 +39,10 @@ def placements(draw, model=None, names=None):
         "rules": draw(st.sampled_from(["v1", "v2"])),
         "partitioner": draw(st.sampled_from([None, "auto", "none", fixed(2)])),
     }
-    hardware = {"network": st.just("1 Gbit/s"), "memory": st.integers(100, 20_000)}
+    hardware = {
+        "network": st.just("1 Gbit/s"),
+        "memory": st.integers(100, 20_000).map("{} B".format),
+    }
     case = scenario(
         model or draw(variables(names)),
         ps=draw(st.integers(3, 5)),

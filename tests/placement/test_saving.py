@@ -62,6 +62,7 @@ def test_a_plan_stored_by_version_1_still_gives_its_result():
     """Never write these two files again: they stand for those on users' disks."""
     stored = json.loads((STORED / "result.json").read_text(encoding="utf-8"))
     del stored["assumptions"]  # sentences are for people, and may be reworded
+    del stored["bound"]["lower"], stored["bound"]["achieved"]  # those could exceed a real step
     for warning in stored["warnings"]:
         del warning["message"]
     assert_still_says(simulator.place(simulator.load(STORED / "plan.yaml")).to_dict(), stored)

@@ -35,7 +35,7 @@ def test_auto_fits_where_an_even_spread_does_and_is_as_quick(seed):
         }
     )
     spread = simulator.place(scenario.vary(partitioner={"name": "fixed", "num_shards": ps}))
-    memory_bytes = max(load.needed_bytes for load in spread.loads) * rng.choice([1.001, 1.1])
+    memory_bytes = max(load.peak_bytes for load in spread.loads) * rng.choice([1.001, 1.1])
     planned = simulator.place(scenario.vary(memory=int(memory_bytes)), "balanced")
     assert planned.fits
     assert planned.bound.achieved <= 1.02 * spread.bound.achieved

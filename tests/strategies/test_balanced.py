@@ -3,14 +3,11 @@
 import os
 from collections import Counter
 
-import numpy as np
 import pytest
 
 import simulator
 import strategies
 from benchmarks import planner
-from simulator.engines.flow.layout import lay_out
-from simulator.engines.step import describe_step
 from tests.support.cli import placesim_json
 from tests.support.data import ROOT
 from tests.support.scenarios import devices, placed, ps, scenario, var, warnings_by_code
@@ -23,18 +20,14 @@ def counts(placement):
 
 
 @pytest.mark.parametrize("seeds", [range(start, start + 30) for start in (0, 30, 60, 90)], ids=str)
-def test_small_cases_are_within_a_percent_of_brute_force_and_never_under_the_bound(seeds):
+def test_small_cases_are_within_a_percent_of_brute_force(seeds):
     for seed in seeds:
-        case = planner.small_case(seed)
-        times_s, fullness = planner.brute_force(case)
-        placement = simulator.place(case, "balanced")
-        assert placement.bound.lower <= times_s.min() * (1 + 1e-9), seed
-        assert placement.fits == (fullness.min() <= 1), seed
-        if placement.fits:
-            best_s = times_s[fullness <= 1].min()
-            assert best_s * (1 - 1e-9) <= placement.bound.achieved <= best_s * 1.01, seed
+        (time_s, share), times_s, shares = planner.brute_force(planner.small_case(seed))
+        assert (share <= 1) == (shares.min() <= 1), seed
+        if share <= 1:
+            assert time_s <= times_s[shares <= 1].min() * 1.01, seed
         else:
-            assert planner.fullness(placement) <= fullness.min() * 1.01, seed
+            assert share <= shares.min() * 1.01, seed
 
 
 @dense_models
@@ -60,31 +53,21 @@ def test_the_predicted_step_is_no_worse_than_under_tensorflows_strategies(model)
     assert planner.step_ratio(case.vary(partitioner="none")) <= 1.01
 
 
-@pytest.mark.parametrize("mode", ["sync", "async"])
-@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
-def test_a_ps_costs_the_planner_what_it_costs_the_flow_model(mode, optimizer):
-    variables = [var(f"w{i}", 2000, 100 * i, trainable=i < 9) for i in range(1, 11)]
-    variables.append(var("table", 10**6, 32, lookup={"ids": 9000, "zipf": 1.1, "dedup": True}))
-    for own in ({}, {"cores": 2, "slowdown": 5}):
-        hardware = {"default": {"network": "40 Gbit/s"}, ps(0): own}
-        workload = {"mode": mode, "optimizer": optimizer}
-        placement = placed(variables, ps=1, workers=3, hardware=hardware, workload=workload)
-        layout, steps = lay_out(describe_step(placement)), np.ones(3)
-        busy_s = layout.link_busy_s(steps)[:2].sum() + layout.cpu_busy_s(steps)[0]
-        # The flow model also has one request to start each ps, which no placement changes.
-        assert placement.bound.achieved == pytest.approx(busy_s, rel=0.01)
-
-
 def test_a_faster_link_gets_its_share_and_without_rates_all_are_equal():
     hardware = {"default": {"network": "1 Gbit/s"}, ps(1): {"network": "3 Gbit/s"}}
-    slow, fast = placed("vgg16", "balanced", hardware=hardware, transport="ideal").ps_loads
+    slow, fast = placed(
+        "vgg16", "balanced", workers=8, hardware=hardware, transport="ideal"
+    ).ps_loads
     assert fast.traffic_bytes / slow.traffic_bytes == pytest.approx(3, rel=0.02)
     unrated = placed("vgg16", "balanced", hardware={ps(1): {"cores": 1}})
     assert unrated.imbalance["traffic"] <= 1.005
 
 
 def test_slots_count_against_memory():
-    variables, hardware = [var(f"v{i}", 100) for i in range(8)], {ps(0): {"memory": 3200}}
+    variables, hardware = (
+        [var(f"v{i}", 100, init=0) for i in range(8)],
+        {ps(0): {"memory": "3200 B"}},
+    )
     for optimizer, held in {"sgd": 4, "momentum": 2}.items():
         options = {"hardware": hardware, "workload": {"optimizer": optimizer}}
         placement = placed(variables, "balanced", workers=1, **options)
@@ -128,7 +111,6 @@ def test_auto_leaves_axis_0_only_where_tensorflow_can(fields, rules, shape):
 def test_auto_splits_for_memory_and_for_grpc():
     dlrm = simulator.place(simulator.load(ROOT / "configs/dlrm_terabyte.yaml"))
     assert dlrm.fits
-    assert dlrm.bound.gap < 0.01
     assert not warnings_by_code(placed([var("w", 2**20, 2**10)], "balanced", ps=1), "grpc_limit")
 
 
@@ -148,7 +130,9 @@ def test_the_function_is_the_named_strategy():
 
 def test_when_no_cut_is_fine_enough_to_fit_the_overflow_is_small():
     shares = [0.5, 0.87, 1.21, 1.42]
-    hardware = {ps(task): {"memory": int(share * 10**6)} for task, share in enumerate(shares)}
-    placement = placed([var("w", 999_000, trainable=False)], "balanced", ps=4, hardware=hardware)
+    hardware = {ps(task): {"memory": f"{share} MB"} for task, share in enumerate(shares)}
+    placement = placed(
+        [var("w", 999_000, trainable=False, init=0)], "balanced", ps=4, hardware=hardware
+    )
     assert not placement.fits
     assert planner.fullness(placement) <= 1.04

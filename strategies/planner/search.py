@@ -1,0 +1,271 @@
+"""Choosing among plans by their estimated step, and then by their peak memory.
+
+The packing searches add up each server's own work. Shared links, a worker on a server's host and
+the order of the variables do not add up like that, so the estimator has the last word.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from strategies.heuristics import greedy, random, rendezvous, round_robin, split_large
+from strategies.interface import Plan, PlanRequest, Strategy
+from strategies.partitioners import MinSize
+from strategies.planner.bound import even_level
+from strategies.planner.improve import draft, memory_sizes
+from strategies.planner.nearby import moved_bytes, stay_near
+from strategies.planner.packing import Packing
+from strategies.planner.problem import Cutter, Machines, Piece, pieces_of, total_memory
+from strategies.planner.refine import Refiner, levelled
+from strategies.planner.splitting import split_and_solve
+
+_NOTABLE = 1.005
+"""A plan that is quicker by less than this factor is not worth more pieces, or more search."""
+_SLOWER_FOR_MEMORY = 1.008
+"""Under the promised 1%, which leaves room for the estimate's error."""
+_SLOWER_TO_STAY = 1.04
+_NOTABLE_MEMORY = 1.05
+_NOTABLE_MEMORY_BYTES = 32 << 20
+_EVEN_MEMORY = 1.02
+_MODEST_TEMPORARIES = 0.05
+_ORDINARY_TEMPORARY_BYTES = 256 << 20
+_MEMORY_BISECTIONS = 2
+_USUAL_MOST_SHARDS = 64
+_USUAL_MOST_SHARDS_PER_PS = 4
+_MOST_PAIRS_FOR_OTHERS = 100_000
+"""Of a piece and a server. With more, no fixed rule comes near the search."""
+
+
+def search(request: PlanRequest) -> Plan:
+    variables, searcher = request.variables, _Searcher(request)
+    usual = searcher.usual()
+    packing = searcher.leanest(searcher.quickest(usual))
+    if any(variable.previous is not None for variable in variables):
+        packing = searcher.nearest(packing, usual)
+    by_owner = {owner: [0] * count for owner, count in packing.counts.items()}
+    for piece, server in packing.placed:
+        by_owner[piece.owner][piece.part] = server
+    by_group = {variables[owner].group: servers for owner, servers in by_owner.items()}
+    return [by_group[variable.group] for variable in variables]
+
+
+class _Searcher:
+    def __init__(self, request: PlanRequest) -> None:
+        self._request, self._machines = request, Machines.of(request.servers)
+        self._ideal = self._machines
+        self._wholes = pieces_of(request.variables)
+        most = max(_USUAL_MOST_SHARDS, _USUAL_MOST_SHARDS_PER_PS * len(request.servers))
+        usual = {
+            owner: range(each.start, min(each.stop, max(most, 2 * each.start) + 1))
+            for owner, each in request.shard_counts.items()
+        }
+        self._cutter = Cutter.of(request).within(usual)
+        estimator = request.estimator() if len(request.servers) > 1 else None
+        self._refiner = Refiner(estimator) if estimator else None
+
+    def _step(self, packing: Packing) -> float:
+        if self._refiner:
+            return self._refiner.step_s(packing)
+        return Packing(self._machines, packing.placed).longest
+
+    def _overflow(self, packing: Packing) -> float:
+        """A search that finds no fit pretends that there is more memory. This does not."""
+        pairs = zip(packing.peak_bytes, self._machines.memory_bytes, strict=True)
+        return max(1, *(used / memory for used, memory in pairs))
+
+    def _best(self, usual: Packing, others: Sequence[Packing]) -> Packing:
+        """`usual`, unless another overflows less or is notably quicker; then the simplest such."""
+        least = min(map(self._overflow, (usual, *others)))
+        fitting = [each for each in (usual, *others) if self._overflow(each) == least]
+        good_enough = min(map(self._step, fitting)) * _NOTABLE
+        good = [each for each in fitting if self._step(each) <= good_enough]
+        return usual if usual in good else min(good, key=lambda packing: len(packing.pieces))
+
+    def usual(self) -> Packing:
+        """The least work on the busiest server."""
+        usual = split_and_solve(self._wholes, self._machines, self._cutter)
+        return usual if self._is_hopeless(usual) else self._with_finer_tables(usual)
+
+    def _is_hopeless(self, packing: Packing) -> bool:
+        """Nobody will run it, so its speed is not worth a search."""
+        return self._overflow(packing) > _NOTABLE_MEMORY
+
+    def quickest(self, usual: Packing) -> Packing:
+        if not (refiner := self._refiner) or self._is_hopeless(usual):
+            return usual
+        self._ideal, ideal_s = refiner.ideal(self._wholes, self._machines)
+        others = list(self._by_other_strategies())
+        if self._step(usual) > ideal_s * _NOTABLE:
+            others.append(self._with_one_way_pieces_spread(self._ideal))
+            fitting = (each for each in (usual, *others) if self._overflow(each) == 1)
+            starts = sorted(fitting, key=self._step)[:2]
+            others += [refiner.refined(each, self._machines) for each in starts]
+        if (best := self._best(usual, others)) is usual:
+            return usual
+        # Further searches should keep the shares that made it quick.
+        times = Packing(self._machines, best.placed).times
+        return Packing(levelled(self._machines, times), best.placed)
+
+    def _with_one_way_pieces_spread(self, machines: Machines) -> Packing:
+        """What is only pulled gets a balance of its own, so that each direction is even."""
+        small, required = even_level(self._wholes, machines) / 4, self._cutter.required
+        one_way = [
+            whole
+            for whole, time in zip(self._wholes, machines.least_times(self._wholes), strict=True)
+            if time < small and whole.pinned is None and whole.owner not in required
+            if 0 < whole.traffic_bytes == whole.variables[0].sent_bytes
+        ]
+        spread = draft(one_way, machines, even_level(one_way, machines) * _NOTABLE)
+        pins = {piece.owner: piece._replace(pinned=server) for piece, server in spread.placed}
+        wholes = [pins.get(whole.owner, whole) for whole in self._wholes]
+        return split_and_solve(wholes, machines, self._cutter.after(dict.fromkeys(pins, 0)))
+
+    def _with_finer_tables(self, best: Packing) -> Packing:
+        """Where ids crowd into a few rows, the usual limit on shards gives way while that gains."""
+        level = even_level(self._wholes, self._machines)
+        times = self._machines.least_times(self._wholes)
+        large = [w.owner for w, time in zip(self._wholes, times, strict=True) if time > level]
+        cutter, open_counts = self._cutter, self._request.shard_counts
+        counts = {owner: cutter.counts[owner][-1] for owner in large if owner in cutter.counts}
+
+        def busiest_time(owner: int) -> float:
+            return self._machines.least_times([cutter.busiest(owner, counts[owner])])[0]
+
+        shortest = {owner: busiest_time(owner) for owner in counts}
+        while crowded := [
+            owner
+            for owner in counts
+            if shortest[owner] > max(level, 0.9 * max(shortest.values()))
+            and counts[owner] < open_counts[owner][-1]
+        ]:
+            before = max(shortest.values())
+            for owner in crowded:
+                counts[owner] = min(2 * counts[owner], open_counts[owner][-1])
+                if (time := busiest_time(owner)) * _NOTABLE < shortest[owner]:
+                    shortest[owner] = time
+                    cutter = cutter.within({owner: range(counts[owner], counts[owner] + 1)})
+            if max(shortest.values()) * _NOTABLE < before:
+                finer = split_and_solve(self._wholes, self._machines, cutter, is_thorough=False)
+                if self._best(best, [finer]) is best:
+                    break
+                best, self._cutter = finer, cutter
+        return best
+
+    def _by_other_strategies(self) -> Iterator[Packing]:
+        """The other built-in strategies' plans: whole, and split as users of TensorFlow split."""
+        request, cutter = self._request, self._cutter
+        if len(request.variables) * len(request.servers) > _MOST_PAIRS_FOR_OTHERS:
+            return
+        seeded: list[Strategy] = [
+            partial(strategy, seed=request.seed) for strategy in (random, rendezvous)
+        ]
+        usual, spread = MinSize(max_shards=len(request.servers)), {}
+        for owner, allowed in cutter.counts.items():
+            variable = request.variables[owner]
+            count = usual.count(variable.shape[0], variable.bytes)
+            spread[owner] = min(max(count, allowed.start), allowed[-1])
+        is_spread_worth_it = spread != {owner: each.start for owner, each in cutter.counts.items()}
+        if (
+            is_spread_worth_it
+            and sum(spread.values()) * len(request.servers) <= _MOST_PAIRS_FOR_OTHERS
+        ):
+            yield from (self._by_strategy(each, spread) for each in (round_robin, greedy))
+        for strategy in (round_robin, greedy, *seeded):
+            yield self._by_strategy(strategy, cutter.required)
+        plan = split_large.plan(replace(request, shard_counts=cutter.counts))
+        yield self._packed([[each] if isinstance(each, int) else each for each in plan])
+
+    def _by_strategy(self, strategy: Strategy, counts: Mapping[int, int]) -> Packing:
+        request = self._request
+        split = [
+            [piece.variables[0] for piece in self._cutter.cut(index, counts[index])]
+            if counts.get(index, 1) > 1
+            else [variable]
+            for index, variable in enumerate(request.variables)
+        ]
+        servers = iter(strategy([shard for each in split for shard in each], request.servers))
+        return self._packed([[next(servers) for _ in each] for each in split])
+
+    def _packed(self, plan: Sequence[Sequence[int]]) -> Packing:
+        counts = {owner: len(servers) for owner, servers in enumerate(plan)}
+        placed = (
+            (piece, plan[piece.owner][piece.part] if piece.pinned is None else piece.pinned)
+            for piece in self._cutter.cut_all(self._wholes, counts)
+        )
+        return Packing(self._machines, placed)
+
+    def leanest(self, quickest: Packing) -> Packing:
+        """The lowest peak memory found among the plans that are as good as equally quick."""
+        sizes = memory_sizes(self._machines)
+
+        def level(packing: Packing) -> float:
+            return max(used / size for used, size in zip(packing.peak_bytes, sizes, strict=True))
+
+        goal, best = self._least_memory_level(quickest, sizes), quickest
+        enough = level(quickest) / _NOTABLE_MEMORY
+        enough = min(enough, level(quickest) - _NOTABLE_MEMORY_BYTES / max(sizes))
+        if goal >= enough or self._overflow(quickest) > 1:
+            return quickest
+        slowest = self._step(quickest) * _SLOWER_FOR_MEMORY
+
+        def attempt(cap: float) -> bool:
+            nonlocal best
+            caps = (
+                min(cap * a, b) for a, b in zip(sizes, self._machines.memory_bytes, strict=True)
+            )
+            capped = replace(self._ideal, memory_bytes=tuple(caps))
+            packing = split_and_solve(self._wholes, capped, self._cutter, is_thorough=False)
+            is_good = self._overflow(packing) == 1 and self._step(packing) <= slowest
+            if is_good and level(packing) < min(level(best), enough * _NOTABLE):
+                best = Packing(quickest.machines, packing.placed)
+            return level(best) <= cap * _NOTABLE_MEMORY and best is not quickest
+
+        if not attempt(goal) and (best is not quickest or attempt(enough)):
+            for _ in range(_MEMORY_BISECTIONS):
+                if level(best) <= goal * _NOTABLE_MEMORY:
+                    break
+                if not attempt(cap := math.sqrt(goal * level(best))):
+                    goal = cap
+        return best
+
+    def _least_memory_level(self, packing: Packing, sizes: Sequence[float]) -> float:
+        """An even share and modest temporaries, unless pins or an unsplittable piece need more."""
+        rigid = [whole for whole in self._wholes if whole.owner not in self._cutter.counts]
+        pins: dict[int, list[Piece]] = {}
+        for whole in rigid:
+            if whole.pinned is not None:
+                pins.setdefault(whole.pinned, []).append(whole)
+        even = total_memory(self._wholes).needed_bytes / sum(sizes)
+        now_bytes = max(memory.temporary_bytes for memory in packing.memories)
+        modest = max(_ORDINARY_TEMPORARY_BYTES / max(sizes), _MODEST_TEMPORARIES * even)
+        owner = max(self._wholes, key=lambda whole: whole.memory.temporary_bytes).owner
+        if (finest := self._cutter.counts.get(owner, (1,))[-1]) > 1:
+            modest = max(
+                modest, self._cutter.busiest(owner, finest).memory.temporary_bytes / max(sizes)
+            )
+        return max(
+            even * _EVEN_MEMORY + min(modest, now_bytes / max(sizes)),
+            *(whole.memory.peak_bytes / max(sizes) for whole in rigid),
+            *(total_memory(held).peak_bytes / sizes[server] for server, held in pins.items()),
+            0,
+        )
+
+    def nearest(self, fresh: Packing, usual: Packing) -> Packing:
+        """What moves least, of the plans that are nearly as quick as one made from scratch."""
+        variables, counts = self._request.variables, self._request.shard_counts
+        old_counts = {owner: variables[owner].previous_shards or 1 for owner in counts}
+        tried = [
+            stay_near(like, self._wholes, self._cutter, old_counts)
+            for like in dict.fromkeys((usual, fresh))
+        ]
+        if all(old_counts[owner] in allowed for owner, allowed in counts.items()):
+            pieces = self._cutter.cut_all(self._wholes, old_counts)
+            homes = [piece.home if piece.pinned is None else piece.pinned for piece in pieces]
+            placed = [(p, home) for p, home in zip(pieces, homes, strict=True) if home is not None]
+            tried += [Packing(self._machines, placed)] * (len(placed) == len(pieces))
+        slowest, fullest = self._step(fresh) * _SLOWER_TO_STAY, self._overflow(fresh)
+        good = (p for p in tried if self._step(p) <= slowest and self._overflow(p) <= fullest)
+        return min((*good, fresh), key=moved_bytes)
