@@ -10,13 +10,14 @@ from simulator.advice.ids import id_assumptions
 from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.finding import Finding
 from simulator.placement.placement import Placement
+from simulator.studies.trial import is_all_pinned
 from strategies.partitioners import Splitter
 
 
 def _of_the_inputs(placement: Placement) -> Iterator[Finding]:
     scenario = placement.scenario
-    for each in (*scenario.assumptions, *scenario.model.assumptions):
-        yield Finding("already_worded", {"text": each}) if isinstance(each, str) else each
+    yield from scenario.assumptions
+    yield from scenario.model.assumptions
     if scenario.workload.named_optimizer is None:
         yield Finding("default_optimizer")
     holders = [load.task for load in placement.loads if load.shards]
@@ -30,7 +31,8 @@ def _of_the_bound(placement: Placement) -> Iterator[Finding]:
     """Says what the bound and `balanced` take for a ps's speed."""
     cluster, transport = placement.scenario.cluster, placement.scenario.transport
     unrated = sum(task.host not in cluster.link_bytes_per_s for task in cluster.ps)
-    if len(cluster.ps) < 2 or unrated == len(cluster.ps):
+    is_all_reduce = placement.scenario.workload.architecture == "all_reduce"
+    if len(cluster.ps) < 2 or unrated == len(cluster.ps) or is_all_reduce:
         return
     if unrated:
         yield Finding("bound_takes_fastest_link", {"num_ps": unrated})
@@ -61,7 +63,7 @@ def _of_variables(placement: Placement) -> Iterator[Finding]:
         yield Finding("gpu_pin")
     if any(variable.dtype == "string" for variable in variables):
         yield Finding("string_size")
-    if placement.ps_loads and all(each.pin for each in placement.constraints):
+    if is_all_pinned(placement):
         yield Finding("all_pinned")
 
 

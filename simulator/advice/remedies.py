@@ -16,6 +16,7 @@ from simulator.parsing.limits import MAX_TASKS
 from simulator.parsing.units import format_bytes_up, parse_bytes
 from simulator.placement.place import what_if
 from simulator.placement.placement import Placement
+from simulator.studies.trial import is_all_pinned
 from strategies.partitioners import Auto
 
 _MOST_PIECES_PLACED = 5_000
@@ -50,7 +51,7 @@ def _other_plans(placement: Placement) -> Iterator[_Remedy]:
     scenario = placement.scenario
     if not any(load.excess_bytes for load in placement.ps_loads):
         return
-    if all(each.pin for each in placement.constraints):
+    if is_all_pinned(placement):
         return
     if placement.is_built_in:
         yield from _more_ps(_Setting(scenario, placement.strategy), placement)

@@ -41,6 +41,7 @@ class Sizing(Study):
 
     target_step_s: float | None = None
     goal: Goal | None = None
+    headroom = costs.HEADROOM
 
     @cached_property
     def series(self) -> tuple[Series, ...]:
@@ -125,7 +126,7 @@ class Sizing(Study):
             "request_bytes": row.ps_request_bytes,
             "peak_bytes": row.peak_bytes,
             "runtime_bytes": costs.runtime_bytes(fullest),
-            "headroom": costs.HEADROOM,
+            "headroom": self.headroom,
         }
         yield Finding("memory_to_request", memory)
         if row.cost_per_hour is not None:
@@ -198,7 +199,7 @@ class Sizing(Study):
             "worker_knees": [self.index(row) for row in self.worker_knees],
             "target_step_s": self.target_step_s,
             "goal": self.goal,
-            "headroom": costs.HEADROOM,
+            "headroom": self.headroom,
         }
 
     def _indices(self, owner: Sizing | Series, *marks: str) -> dict[str, int | None]:

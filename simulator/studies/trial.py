@@ -13,7 +13,7 @@ from simulator.engines.result import Result
 from simulator.parsing.errors import InputError
 from simulator.placement.place import place
 from simulator.placement.placement import Placement
-from simulator.placement.shards import GRPC_LIMIT_BYTES
+from simulator.placement.shards import is_over_grpc_limit, message_bytes
 from simulator.step.usage import Usages, is_replicated
 from simulator.studies import costs
 from strategies import Strategy
@@ -82,9 +82,7 @@ class Trial:
 
     @property
     def is_pinned(self) -> bool:
-        """Whether pins, and colocation with what is pinned, left the strategy no choice."""
-        constraints = self.placement.constraints
-        return all(constraints[each.leaders[0]].pin for each in constraints)
+        return is_all_pinned(self.placement)
 
     @cached_property
     def is_over_grpc_limit(self) -> bool:
@@ -186,16 +184,21 @@ def has_link_rates(scenario: Scenario) -> bool:
 
 def oversized_messages(placement: Placement) -> Iterator[tuple[int, float]]:
     """Yields the index of each shard that gRPC cannot carry, and the bytes of its message."""
-    scenario = placement.scenario
-    usages = Usages(scenario)
+    scenario, usages = placement.scenario, Usages(placement.scenario)
     for index, shard in enumerate(placement.shards):
-        may_be_over = shard.bytes > GRPC_LIMIT_BYTES or shard.variable.lookup
-        if may_be_over and not is_replicated(scenario, shard.variable):
-            traffic = usages.traffic(shard, max(usages.worker_kinds))
-            pull_bytes = traffic.pull_bytes / max(traffic.pull_tensors, 1)
-            push_bytes = min(traffic.push_bytes / max(shard.variable.pushes, 1), shard.bytes)
-            if (message_bytes := max(pull_bytes, push_bytes)) > GRPC_LIMIT_BYTES:
-                yield index, message_bytes
+        if is_over_grpc_limit(shard, usages) and not is_replicated(scenario, shard.variable):
+            yield index, message_bytes(shard, usages)
+
+
+def is_all_pinned(placement: Placement) -> bool:
+    """Says whether pins, and colocation with what is pinned, leave a strategy no choice."""
+    scenario, constraints = placement.scenario, placement.constraints
+    pins = [
+        constraints[constraint.leaders[0]].pin
+        for shard, constraint in zip(placement.shards, constraints, strict=True)
+        if not is_replicated(scenario, shard.variable)
+    ]
+    return bool(scenario.cluster.ps and pins) and all(pins)
 
 
 def trial_of(label: str, placement: Placement, *, predicts: bool) -> Trial:

@@ -5,6 +5,7 @@ import subprocess
 import time
 
 import psutil
+import pytest
 
 from tests.support.cli import PLACESIM, placesim, write_config
 from tests.support.data import ROOT
@@ -17,6 +18,7 @@ TINY = {
 }
 
 
+@pytest.mark.slow
 def test_the_report_has_a_line_for_each_row_at_80_columns(tmp_path):
     source = "def hoard(variables, servers):\n    return [0] * len(variables)\n"
     (tmp_path / "mine.py").write_text(source)
@@ -34,6 +36,7 @@ def test_the_report_is_still_printed_when_nothing_fits(tmp_path):
     assert "Nothing fits" in done.stdout
 
 
+@pytest.mark.slow
 def test_measure_counts_the_planned_bytes_of_each_row_that_fits_on_one_ray(tmp_path):
     hardware = TINY["hardware"] | {"/job:ps/task:1": {"memory": "5000 B"}}
     model = {"variables": [{"name": "a", "shape": [1000]}, {"name": "b", "shape": [100]}]}
@@ -42,7 +45,7 @@ def test_measure_counts_the_planned_bytes_of_each_row_that_fits_on_one_ray(tmp_p
     with (tmp_path / "out").open("w") as out, subprocess.Popen(command, stdout=out) as process:
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
-                children = psutil.Process(process.pid).children()
+                children = psutil.Process(process.pid).children(recursive=True)
                 rays |= {child.pid for child in children if child.name() == "raylet"}
             time.sleep(0.1)
     assert (process.returncode, len(rays)) == (0, 1)

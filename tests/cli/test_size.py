@@ -8,6 +8,7 @@ from tests.support.data import ROOT
 VGG16 = ROOT / "configs/vgg16.yaml"
 
 
+@pytest.mark.slow
 def test_the_json_has_a_prediction_for_each_pair_of_counts():
     options = "--ps", "1-2,4", "--workers", "2,4", "--strategy", "balanced"
     answer = placesim_json("size", VGG16, *options, "--target-step-time", "1500ms")
@@ -18,6 +19,7 @@ def test_the_json_has_a_prediction_for_each_pair_of_counts():
     assert answer["recommended"] == min(meets, key=lambda index: sum(sizes[index]))
 
 
+@pytest.mark.slow
 def test_the_report_marks_the_smallest_fit_and_the_knee():
     options = "--ps", "1-6", "--strategy", "balanced", "--set", "hardware.default.memory=2GiB"
     report = placesim("size", VGG16, *options, env=os.environ | {"COLUMNS": "80"}).stdout

@@ -139,7 +139,3 @@ def string_size() -> str:
 
 def all_pinned() -> str:
     return "Every variable is pinned, so the strategy changes nothing."
-
-
-def already_worded(text: str) -> str:
-    return text

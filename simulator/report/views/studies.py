@@ -80,7 +80,9 @@ def _comparison_notes(comparison: Comparison) -> list[str]:
     if run := next((row.measured for row in rows if row.measured), None):
         scale = scale_of(run)
         shrunk = f", at {scale:.3g} of the model's size" if scale < 1 else ""
-        notes.append(f"On Ray is the step measured here, where no declared link applies{shrunk}.")
+        links = "where no declared link applies"
+        links = "paced to the declared links" if run.details.entries()["clock_factor"] else links
+        notes.append(f"On Ray is the step measured here, {links}{shrunk}.")
     return notes
 
 

@@ -1,1 +1,0 @@
-from simulator.report.views.calibration import calibration_text as render  # MOVED  # noqa: F401
