@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import simulator
+from benchmarks.keras_rig.records import CAPTURED
 from simulator.engines.actors.program import Draw
 from simulator.model.lookup import Lookup
 from tests.engines.actors.in_process import Trained
@@ -220,3 +222,15 @@ def test_ids_are_new_for_each_seed_worker_step_and_table_and_otherwise_repeat():
         return tuple(Draw(variable, Lookup(20), rows=1000, shards=1).ids(seed, worker, step)[0])
 
     assert len({ids(), ids(), ids(seed=1), ids(worker=1), ids(step=1), ids(variable=1)}) == 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "program", ["history_ranker", "keras_3", "regularized", "rnn_cell", "tied", "wide_deep"]
+)
+def test_a_captured_program_moves_the_planned_bytes(program):
+    scenario = simulator.load(min(CAPTURED.glob(f"{program}-*.yaml")))
+    placement = simulator.place(scenario.vary(ps=2, workers=2, warmup=0, steps=10))
+    counted = Trained(placement, scale=0.01).traffic()
+    for device, expected in traffic(placement).items():
+        assert counted[device] == pytest.approx(expected, rel=0.03)
