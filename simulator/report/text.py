@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 
 from simulator.config.scenario import Scenario
 from simulator.parsing.units import format_bytes, format_count
-from simulator.parsing.units import format_speed as format_speed  # MOVED
 from simulator.placement.placement import Placement
 from simulator.report.view import Worded
 from simulator.rules import DEFAULT_RULES

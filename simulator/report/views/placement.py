@@ -199,10 +199,7 @@ def _bound_line(placement: Placement) -> Line | None:
     """With one ps there is nothing to choose."""
     if len(placement.ps_loads) < 2 or not uses_ps(placement) or not (bound := placement.bound):
         return None
-    return Line(
-        f"Busiest ps: {bound.format(bound.achieved)} of work a step; bound for these pieces "
-        f"{bound.format(bound.lower)}, gap {bound.gap:.1%}"
-    )
+    return Line(f"The busiest ps is within {bound.gap:.1%} of the bound for these pieces")
 
 
 def memory_line(placement: Placement) -> Line | None:

@@ -102,6 +102,8 @@ def _with_measurement(view: View, result: Result, measured: Measurement) -> View
 def time_source(result: Result) -> str:
     if not isinstance(result.details, Measurement):
         return "Predicted"
+    if result.details.clock_factor:  # its times are of the declared links, at any scale
+        return "Measured, paced"
     scale = result.details.scale
     return f"Measured at scale {scale:g}" if scale < 1 else "Measured"
 

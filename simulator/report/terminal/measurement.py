@@ -1,1 +1,0 @@
-from simulator.report.views.result import result_view as render  # MOVED  # noqa: F401
