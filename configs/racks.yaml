@@ -1,5 +1,5 @@
-# Two racks with thin uplinks. Every ps is in rack a, so all that the workers of rack b pull and
-# push crosses one. With a ps in each rack, both directions of the uplinks share the pulls.
+# Two racks with thin uplinks. The ps are in rack a and the workers in rack b, so every pull and
+# push crosses the uplinks. Moving one ps to rack b halves that traffic.
 #   placesim predict configs/racks.yaml
 #   placesim predict configs/racks.yaml --set hardware./job:ps/task:1.rack=b
 cluster: {ps: 2, worker: 4}
@@ -13,6 +13,6 @@ model: resnet50
 placement:
   strategy: balanced
 workload:
-  compute: 90 ms
-  batch_size: 32
+  compute: 350 ms
+  batch_size: 128
   optimizer: momentum

@@ -133,6 +133,15 @@ def test_a_memory_that_is_clearly_bytes_is_taken(memory, size_bytes):
     assert loaded.vary(steps=2).cluster.ps[0].hardware.memory_bytes == size_bytes
 
 
+@pytest.mark.parametrize(
+    "partitioner",
+    [{"name": "fixed", "num_shards": "PS"}, {"name": "min_size", "max_shards": "ps"}],
+)
+def test_a_shard_count_of_ps_follows_the_cluster(partitioner):
+    base = scenario([var("w", 1 << 20, partitioner=partitioner)])
+    assert [len(simulator.place(base.vary(ps=count)).shards) for count in (2, 5)] == [2, 5]
+
+
 def test_the_mode_follows_the_rules_and_architecture_unless_it_is_stated():
     def modes(start):
         v2 = start.vary(rules="v2")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -32,7 +33,7 @@ from simulator.parsing.keys import (
 )
 from simulator.parsing.limits import MAX_RANK, MAX_SHARDS
 from simulator.parsing.numbers import parse_integer, parse_number
-from strategies.partitioners import Auto, Fixed, MaxSize, MinSize, Partitioner, Whole
+from strategies.partitioners import Auto, Fixed, MaxSize, MinSize, Partitioner, ShardCount, Whole
 from strategies.registry import BUILT_IN, strategy_names
 
 _Decay = Annotated[float, within(parse_number, 0, below=1)]
@@ -40,7 +41,14 @@ _NotNegative = Annotated[float, NOT_NEGATIVE]
 _Truth = Annotated[bool, TRUTH]
 _Integer = Annotated[int, INTEGER]
 _PARTITIONERS: dict[str, Any] = {each.name: each for each in (Fixed, MinSize, MaxSize, Whole, Auto)}
-_ShardCount = Annotated[int, within(parse_integer, 1, MAX_SHARDS)]
+_SHARD_COUNT = within(parse_integer, 1, MAX_SHARDS)
+
+
+def _parse_shard_count(value: object) -> object:
+    return "ps" if plain_word(value) == "ps" else _SHARD_COUNT.parse(value)
+
+
+_ShardCount = Annotated[ShardCount, replace(_SHARD_COUNT, parse=_parse_shard_count)]
 
 
 def parse_strategy_name(value: object) -> str:
@@ -75,7 +83,7 @@ class PartitionerEntry(Named):
     name: Annotated[str, one_of(_PARTITIONERS)] = Field(
         description="fixed, min_size, max_size, none or auto."
     )
-    num_shards: _ShardCount | None = Field(None, description="how many shards `fixed` makes.")
+    num_shards: _ShardCount | None = Field(None, description="a count, or `ps` for one on each ps.")
     min_shard_bytes: Annotated[int, POSITIVE_BYTES] | None = Field(
         None, description="The smallest shard that `min_size` aims for (default 256 KiB)."
     )
@@ -83,7 +91,7 @@ class PartitionerEntry(Named):
         None, description="the largest shard that `max_size` aims for, such as 64 MiB."
     )
     max_shards: _ShardCount | None = Field(
-        None, description="The most shards (default 1 for `min_size`, as in TensorFlow)."
+        None, description="The most shards, or `ps` (default 1 for `min_size`, as in TensorFlow)."
     )
     axis: Annotated[int, within(parse_integer, 0, MAX_RANK - 1)] | None = Field(
         None, description="The axis to split (default 0)."
