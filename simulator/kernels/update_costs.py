@@ -24,13 +24,14 @@ def _whole(passes: float, allocations: float, temporaries: float) -> UpdateCost:
 
 # Dense, then sparse. Once a variable has been scattered into, TensorFlow copies it on every dense
 # read and write, which is why a sparse chain allocates more than a dense one.
+# On a ps, a Keras chain over a table peaks about one copy higher than it does in one process.
 _KERAS = {
     "sgd": (UpdateCost(5, 2, 2), _whole(5, 4, 3)),
     "adagrad": (UpdateCost(6, 3, 2), UpdateCost(7, 3, 2)),
     "rmsprop": (UpdateCost(9, 3, 2), _whole(4, 3, 2)),
     "adam": (UpdateCost(10, 4, 2), _whole(13, 7, 4)),
     "adamw": (UpdateCost(13, 5, 3), _whole(18, 9, 5)),
-    "ftrl": (UpdateCost(15, 5, 4), _whole(18, 8, 6)),
+    "ftrl": (UpdateCost(15, 6, 4), _whole(18, 8, 6)),
 }
 _KERAS_LEGACY_RMSPROP = (UpdateCost(8, 4, 3), _whole(4, 4, 1))
 _FOR_ANOTHER_SLOT = (UpdateCost(3, 2, 1), UpdateCost(4, 3, 1))
