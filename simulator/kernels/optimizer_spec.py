@@ -52,7 +52,6 @@ SETTINGS_BY_API: Mapping[str, Mapping[str, Mapping[str, float]]] = {
 }
 """The optimizers of each api, with their settings' defaults."""
 OPTIMIZERS = tuple(_LEGACY | _KERAS)
-DEFAULT_SETTINGS = _LEGACY  # MOVED
 
 _CLASS_NAMES = {"sgd": "SGD", "momentum": "SGD", "rmsprop": "RMSprop", "adamw": "AdamW"}
 _TRAIN_SLOTS = {

@@ -104,6 +104,3 @@ class VariableSpec:
 
 def trainable_by_default(dtype: str, role: str) -> bool:
     return is_float(dtype) and role == "weight"
-
-
-Variable = VariableSpec  # MOVED

@@ -1,3 +1,0 @@
-"""MOVED to simulator.rules.names."""
-
-from simulator.rules.names import UniqueNames as UniqueNames  # MOVED
