@@ -123,9 +123,9 @@ def _mod_routing(placement: Placement, tables: Sequence[_Table]) -> Iterator[Fin
         variables[position] = replace(variables[position], lookup=lookup)
     changed = replace(scenario, model=replace(scenario.model, variables=tuple(variables)))
     tried = what_if(changed, placement.strategy)
-    if not (tried and tried.bound and placement.bound) or tried.fits < placement.fits:
+    if not tried or tried.fits < placement.fits:
         return
-    before, after = placement.bound.achieved, tried.bound.achieved
+    before, after = (each.load_table.amount(each.load_table.busiest) for each in (placement, tried))
     pieces = len(placement.shards), len(tried.shards)
     is_quicker = before > after * _NOTABLE
     is_simpler = after <= before * _NOTABLE and pieces[0] - pieces[1] >= len(placement.ps_loads)
@@ -133,7 +133,7 @@ def _mod_routing(placement: Placement, tables: Sequence[_Table]) -> Iterator[Fin
         values = {
             "names": [table.name for table in suspects],
             "loads": (before, after) if is_quicker else None,
-            "unit": placement.bound.unit,
+            "unit": placement.load_table.unit,
             "pieces": pieces,
             "has_mod": "mod" in scenario.rules.routings,
         }

@@ -38,10 +38,6 @@ class Tally:
         self.num_rows, self.units = num_rows, 0
         self._runs: list[list[NDArray[Any]]] = []
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._runs
-
     def add(self, ids: Ints, unit_of_id: Ints | int, units: int) -> None:
         """The ids of `units` more units, which are numbered from 0. All are rows of the table."""
         self.units += units
@@ -74,7 +70,7 @@ class Tally:
 
     def summary(self, examples: int) -> IdSummary:
         """This uses up the tally."""
-        if self.is_empty:
+        if not self._runs:
             raise InputError("the data has no ids for it. Give it data in which it is looked up.")
         self._merge()
         rows, ids, seen = self._runs.pop()

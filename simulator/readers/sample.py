@@ -24,7 +24,9 @@ from simulator.parsing.files import note_input
 from simulator.readers.hashing import fingerprints
 from simulator.readers.sample_rows import Chunk, SampleRows, open_sample, plain_name
 
-_MISSING = pa.array(["nan", "NaN", "NA", "N/A", "#N/A", "<NA>", "null", "NULL", "None", "\\N"])
+_MISSING = pa.array(
+    ["nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "\\N"]
+)
 _TEXT_TYPES = (pa.string_view(), pa.large_string(), pa.binary(), pa.large_binary())
 _NOT_A_ROW = (
     "That is not a row number. If the program hashes its ids, add `hashed: true`. If it has a "
@@ -80,30 +82,36 @@ def _summarize_file(path: Path, tables: Sequence[_TableIds], _stamp: object) -> 
 
 
 def _summarize(source: Any, tables: Sequence[_TableIds]) -> list[IdSummary]:
-    tallies = [Tally(table.num_rows) for table in tables]
     try:
         rows = open_sample(source, [name for t in tables for name in t.columns or [t.name]])
-        columns = [_positions(table, rows) for table in tables]
-        with ThreadPoolExecutor(1) as counter:  # counts some ids while the next are read
-            counting = counter.submit(lambda: None)
-            for chunk in rows.chunks({column for each in columns for column in each}):
-                for table, positions, tally in zip(tables, columns, tallies, strict=True):
-                    found = [_read_column(table, rows, chunk, column) for column in positions]
-                    ids, examples = map(np.concatenate, zip(*found, strict=True))
-                    counting.result()
-                    counting = counter.submit(tally.add, ids, examples, len(chunk[positions[0]]))
-            counting.result()
+        return [tally.summary(tally.units) for tally in _count(rows, tables)]
     except (pa.ArrowException, OSError, csv.Error) as error:
         raise InputError(
             f"cannot be read as a sample: {str(error).splitlines()[0][:200].rstrip('.')}. "
             "Save the rows again as Parquet, or as CSV in UTF-8.",
             Location(str(source) if isinstance(source, Path) else "DataFrame"),
         ) from None
-    for table, tally in zip(tables, tallies, strict=True):
-        if tally.is_empty:
-            message = f"has no ids for {quoted(table.name)}. Check its `columns`, and the rows."
-            raise InputError(message, Location(rows.name))
-    return [tally.summary(tally.units) for tally in tallies]
+
+
+def _count(rows: SampleRows, tables: Sequence[_TableIds]) -> list[Tally]:
+    tallies = [Tally(table.num_rows) for table in tables]
+    columns = [_positions(table, rows) for table in tables]
+    wanted, filled = {column for each in columns for column in each}, set[int]()
+    with ThreadPoolExecutor(1) as counter:  # counts some ids while the next are read
+        counting = counter.submit(lambda: None)
+        for chunk in rows.chunks(wanted):
+            for table, positions, tally in zip(tables, columns, tallies, strict=True):
+                found = [_read_column(table, rows, chunk, column) for column in positions]
+                filled |= {at for at, (ids, _) in zip(positions, found, strict=True) if len(ids)}
+                ids, examples = map(np.concatenate, zip(*found, strict=True))
+                counting.result()
+                counting = counter.submit(tally.add, ids, examples, len(chunk[positions[0]]))
+        counting.result()
+    if empty := wanted - filled:
+        name = quoted(rows.columns[min(empty)])
+        message = f"has no ids in column {name}. Check the rows, or take it out of `columns`."
+        raise InputError(message, Location(rows.name))
+    return tallies
 
 
 def _positions(table: _TableIds, rows: SampleRows) -> list[int]:
@@ -119,9 +127,7 @@ def _positions(table: _TableIds, rows: SampleRows) -> list[int]:
             continue
         if found:
             problem = f"has {len(found)} columns named {quoted(name)}. Rename all but one."
-        elif any(
-            re.fullmatch(r"[\d.:-]+", each) for each in names if each != str(names.index(each))
-        ):
+        elif not name.isdigit() and any(re.fullmatch(r"[\d.:-]+", each) for each in names):
             problem = "seems to have no header. Give `columns` as numbers, counting from 0."
         elif table.columns:
             problem = f"has no column {quoted(name)}. {did_you_mean(name, names)}"

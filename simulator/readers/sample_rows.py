@@ -167,7 +167,8 @@ class _CsvRows:
 
     def _padded(self, texts: Sequence[str], wanted: Collection[int]) -> Chunk:
         """Rows that have left out their empty last cells, or have added some."""
-        rows = [row + [""] * (self._named_width + 1 - len(row)) for row in self._parse(texts)]
+        parsed = self._parse(text for text in texts if text.strip())
+        rows = [row + [""] * (self._named_width + 1 - len(row)) for row in parsed]
         read = {0, *wanted, self._named_width}
         return self._tidy({each: pa.array([r[each] for r in rows], pa.string()) for each in read})
 

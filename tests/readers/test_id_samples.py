@@ -44,7 +44,7 @@ def saved(tmp_path, text, name="rows.csv"):
         FRAME.assign(history=FRAME.history.map(np.array)).to_csv(sep="\t", na_rep="NA"),
         "\ufeffItem ; History;;\r\n3;0|2;;\r\n1;;;\r\n;9|9|1;;\r\n3;4;;\r\n;;;\r\n;;;\r\n",
         'Clicks, May\n\nitem,history\n3,"0,2",\n1,,\n\n,"[9 9\n 1]",\n3,{4},',
-        "item,history,note\n3,0 2\n1\n,9 9 1,late\n3,4\n",
+        "item,history,note\n3,0 2\n1\n,9 9 1,late\n  \n3,4\n",
         "note,item,history\ncaf\xe9,3,0 2\n,1,\n,,9 9 1\n,3,4\n".encode("cp1252"),
         "sep=;\nitem;history\n3; 0, 2\n1;\n; 9, 9, 1\n3; 4\n",
     ],
@@ -121,6 +121,7 @@ def test_a_bad_id_deep_in_a_file_is_found(tmp_path):
     [
         ("", "is empty"),
         ("item,history\n", "has no ids"),
+        ("item,history\n1,\n", "no ids in column 'history'"),
         ("item,histroy\n1,2\n", "no column 'history'. Did you mean 'histroy'"),
         ("item,history,item\n1,2,3\n", "2 columns named 'item'"),
         (CLEAN.encode("utf-16"), "neither Parquet nor UTF-8"),
@@ -147,7 +148,7 @@ def test_a_saved_plan_needs_no_data_and_holds_no_keys(tmp_path):
 
 def test_a_changed_file_is_read_again(tmp_path):
     assert counts(saved(tmp_path, CLEAN)) == COUNTS
-    assert counts(saved(tmp_path, "item,history\n5,\n"), batch_size=1)[5] == 1
+    assert counts(saved(tmp_path, "item,history\n5,5\n"), batch_size=1)[5] == 2
 
 
 @pytest.mark.parametrize(
@@ -165,7 +166,7 @@ def test_a_changed_file_is_read_again(tmp_path):
     ],
 )
 def test_hashed_text_is_a_list_only_if_it_looks_like_one(cell, keys):
-    text, listed = (pd.DataFrame({"item": [each], "history": [[]]}) for each in (cell, keys))
+    text, listed = (pd.DataFrame({"item": [each], "history": 1}) for each in (cell, keys))
     assert table(text, 10**6, hashed=True).summary == table(listed, 10**6, hashed=True).summary
 
 
