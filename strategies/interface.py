@@ -115,6 +115,10 @@ class StepEstimator(Protocol):
     def effort(self) -> int:
         """How many numbers it takes to estimate one plan."""
 
+    @property
+    def error(self) -> float:
+        """The share of a step by which a search can gain in the estimate, and not in truth."""
+
     def work(self, variables: Sequence[Variable]) -> NDArray[Any]:
         """A row for each variable. A server's work is the sum of the rows of what it holds."""
 

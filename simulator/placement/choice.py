@@ -5,13 +5,12 @@ from __future__ import annotations
 import inspect
 import operator
 import traceback
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from simulator.config.scenario import AS_SAVED, Scenario
-from simulator.config.schema.placement import parse_strategy_name
+from simulator.config.schema.entries import parse_strategy_name
 from simulator.parsing.errors import InputError, Location, did_you_mean, quoted
 from simulator.parsing.files import read_text
 from strategies import BUILT_IN, Planner, PlanRequest, Strategy, round_robin
@@ -21,15 +20,6 @@ from strategies.registry import functions_in_file, named_strategy
 
 class BuiltInPlanner(Planner):
     """One that is safe to ask again about other scenarios."""
-
-
-@dataclass(frozen=True, slots=True)
-class Choice:  # MOVED: use placement.strategy, .is_built_in and .minds_memory
-    name: str
-    is_built_in: bool
-
-
-BALANCED = Choice("balanced", True)  # MOVED
 
 
 def choose_strategy(scenario: Scenario, strategy: str | Strategy | None) -> Planner:

@@ -11,7 +11,6 @@ from simulator.cluster.cluster import Task
 from simulator.model.shard import Shard
 from simulator.rules.base import Scalar
 from simulator.step.load import LoadTable
-from simulator.step.load import imbalance as imbalance  # MOVED
 from simulator.step.step import SELF
 from strategies.interface import Memory
 

@@ -6,8 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 
 from simulator.config.scenario import Scenario
-from simulator.model.shard import Shard as Shard  # MOVED
-from simulator.model.shard import Split as Split  # MOVED
+from simulator.model.shard import Shard, Split
 from simulator.model.variable import VariableSpec
 from simulator.parsing.dtypes import ITEM_BYTES
 from simulator.parsing.errors import InputError, Problem, quoted

@@ -34,12 +34,14 @@ from strategies.interface import Variable
 
 _MOST_STAGES = 10
 _ASYNC_ROUNDS = 4
+_USUAL_ERROR, _SHARED_LINK_ERROR = 0.005, 0.04
+# These three were chosen against `predict`, on the first half of benchmarks/planner_random.py.
 _SHUFFLED_WAIT = 0.7
 """The share of a shuffled stream that comes before the variable that is waited for longest."""
 _DRIFT = 0.9
 """How far uneven sharing takes async workers out of step, when each has one stream."""
 _ALIKE = 8
-"""Workers stay in step by the ratio of their steps to this power. Both are fitted to `predict`."""
+"""Workers stay in step by the ratio of their steps to this power."""
 _TINY = 1e-300
 _NUM_FIELDS = 6
 
@@ -90,6 +92,13 @@ class Estimator:
     def effort(self) -> int:
         rounds = _ASYNC_ROUNDS / 2 if self._scenario.workload.mode == "async" else 1
         return math.ceil(len(self._kinds) * (self._stages + 4) * self._num_ps * rounds)
+
+    @property
+    def error(self) -> float:
+        workers = {worker for kind in self._kinds for worker in kind}
+        shared = (link.tasks for link in self._topology.links if link.tasks[1:])
+        is_rough = any(workers.intersection(tasks) and tasks[0] < self._num_ps for tasks in shared)
+        return _SHARED_LINK_ERROR if is_rough else _USUAL_ERROR
 
     @property
     def server_kinds(self) -> list[int]:

@@ -28,7 +28,7 @@ _Move = tuple[tuple[int, int], ...]  # pieces by their index, each with its new 
 
 class Refiner:
     def __init__(self, estimator: StepEstimator) -> None:
-        self._estimator = estimator
+        self._estimator, self.error = estimator, estimator.error
         self._steps_s: dict[Packing, float] = {}
 
     def step_s(self, packing: Packing) -> float:

@@ -28,7 +28,7 @@ _SLOWER_FOR_MEMORY = 1.008
 """Under the promised 1%, which leaves room for the estimate's error."""
 _SLOWER_TO_STAY = 1.04
 _NOTABLE_MEMORY = 1.05
-_NOTABLE_MEMORY_BYTES = 32 << 20
+_NOTABLE_MEMORY_BYTES = 128 << 20
 _EVEN_MEMORY = 1.02
 _MODEST_TEMPORARIES = 0.05
 _ORDINARY_TEMPORARY_BYTES = 256 << 20
@@ -99,10 +99,20 @@ class _Searcher:
         self._ideal, ideal_s = refiner.ideal(self._wholes, self._machines)
         others = list(self._by_other_strategies())
         if self._step(usual) > ideal_s * _NOTABLE:
-            others.append(self._with_one_way_pieces_spread(self._ideal))
-            fitting = (each for each in (usual, *others) if self._overflow(each) == 1)
+            tuned = [self._with_one_way_pieces_spread(self._ideal)]
+            fitting = (each for each in (usual, *others, *tuned) if self._overflow(each) == 1)
             starts = sorted(fitting, key=self._step)[:2]
-            others += [refiner.refined(each, self._machines) for each in starts]
+            tuned += [refiner.refined(each, self._machines) for each in starts]
+            # What was tuned to the estimate has also been tuned to its errors.
+            plain = self._best(usual, others)
+            enough_s = self._step(plain) / (1 + refiner.error)
+            others += [
+                p
+                for p in tuned
+                if self._step(p) < enough_s
+                or self._overflow(plain) > 1
+                or len(p.pieces) < len(plain.pieces)
+            ]
         if (best := self._best(usual, others)) is usual:
             return usual
         # Further searches should keep the shares that made it quick.

@@ -50,4 +50,4 @@ def test_bytes_are_conserved(placement):
         assert load.stored_bytes == sum(r.bytes for r in rows if r.device == load.task.device)
     assert abs(sum(load.sent_bytes - load.received_bytes for load in loads)) <= len(loads)
     if placement.bound.unit == "bytes":
-        assert abs(placement.bound.achieved - placement.hot.traffic_bytes) <= 1
+        assert abs(placement.bound.achieved - placement.busiest.traffic_bytes) <= 1

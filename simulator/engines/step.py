@@ -1,1 +1,0 @@
-from simulator.engines.result import step_of as describe_step  # noqa: F401  # MOVED
