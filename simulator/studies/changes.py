@@ -215,7 +215,9 @@ def _trial(baseline: Trial, label: str, codes: Sequence[str]) -> Trial | None:
     if scenario is before:
         return None
     placement = what_if(scenario, old.strategy if old.is_built_in else "round_robin")
-    return placement and trial_of(label, placement, predicts=baseline.predicted is not None)
+    if placement is None:
+        return None
+    return trial_of(label, placement, predicts=baseline.predicted is not None)
 
 
 def _changed(code: str, scenario: Scenario) -> Scenario:
@@ -238,12 +240,19 @@ def _edited(code: str, scenario: Scenario) -> dict[int, VariableSpec]:
     return found
 
 
+def _size_of(code: str, variable: VariableSpec) -> int:
+    """Roughly the bytes at stake, so that the advice names the variable that matters most."""
+    if variable.lookup and code not in _WASTES:
+        return variable.lookup.ids * variable.row_bytes
+    return variable.bytes * max(variable.pulls, 1)
+
+
 def _advice(code: str, scenario: Scenario) -> Finding:
     if code == _HALF_PRECISION:
         has_ps = scenario.workload.architecture != "all_reduce"
         return Finding("program_change", {"case": code, "has_ps": has_ps})
     edited, variables = _edited(code, scenario), scenario.model.variables
-    order = sorted(edited, key=lambda n: -variables[n].bytes * max(variables[n].pulls, 1))
+    order = sorted(edited, key=lambda n: -_size_of(code, variables[n]))
     old, new = variables[order[0]], edited[order[0]]
     values = {"case": code, "names": [variables[n].name for n in order], "old": old, "new": new}
     return Finding("program_change", values, variable=old.name)

@@ -31,8 +31,8 @@ def change_label(code: str) -> str:
 
 def change_gains(code: str, step_s: float, baseline_s: float, speedup: float) -> str:
     return (
-        f"If the program would {_LABELS[code]}, a step would take {format_seconds(step_s)}, not "
-        f"{format_seconds(baseline_s)}: {speedup:.2f} times as fast."
+        f"Change the program to {_LABELS[code]}, and the predicted step is "
+        f"{format_seconds(step_s)}, not {format_seconds(baseline_s)}: {speedup:.2f} times as fast."
     )
 
 
@@ -59,7 +59,7 @@ def program_change_whole_table(names: Sequence[str], old: VariableSpec, new: Var
             "If it has a regularizer, put that on the rows looked up (`activity_regularizer`). "
             "If it is tied to the output layer, use tf.nn.sampled_softmax_loss there."
         )
-    return f"Not just rows but all of {_listed(names)} travel in each step. {' '.join(fixes)}"
+    return f"Each step sends all of {_listed(names)}, not only the rows in use. {' '.join(fixes)}"
 
 
 def program_change_repeated_reads(

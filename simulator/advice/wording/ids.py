@@ -107,8 +107,8 @@ def real_ids(names: Sequence[str], examples: int, ids: int, is_shuffled: bool) -
         else "They were batched in the program's own order."
     )
     return (
-        f"The ids of {_tables(names)} were counted in {format_count(examples, 'example')}: "
-        f"{ids:,} a batch{' for the first' if names[1:] else ''}. {order}"
+        f"The ids of {_tables(names)} were counted in {format_count(examples, 'example')}; "
+        f"{quoted(names[0])} gets {ids:,} a batch. {order}"
     )
 
 
