@@ -145,13 +145,17 @@ class Supervisor:
         answered, _ = ray.wait(list(pings), num_returns=len(pings), timeout=wait_s or 0.02)
         for ping in answered:
             actor = pings[ping]
-            actor.ping, actor.has_started = None, True
+            actor.ping = None
             try:
                 steps_done = ray.get(ping) or {}
-            except RayError:
+            except RayError as error:
                 self._check_nodes()
+                if getattr(error, "actor_init_failed", False):
+                    reason = str(error).strip().splitlines()[-1]
+                    raise self._failure(actor, f"could not start ({reason})") from None
                 cause = "It was killed, or ran out of memory."
                 raise self._failure(actor, f"died on {actor.spec.node.name}", cause) from None
+            actor.has_started = True
             if steps_done != actor.steps_done:
                 actor.steps_done, actor.progressed_s = steps_done, self._watched_s
 
