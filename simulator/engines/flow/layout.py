@@ -184,13 +184,16 @@ def _cores(step: Step) -> Records:
 
 
 def _links(step: Step, directions: Records) -> Records:
-    links, ratio = step.topology.links, step.scenario.transport.duplex_ratio
+    links, transport = step.topology.links, step.scenario.transport
+    ratio = transport.duplex_ratio
     most_flows = np.bincount(directions[directions != NONE], minlength=2 * len(links))
     return records(
         state.LINK,
         len(most_flows),
         capacity=np.repeat([link.capacity or math.inf for link in links], 2),
         duplex_ratio=np.ravel([(ratio if k.kind == "link" else math.inf, math.inf) for k in links]),
+        # A full link queues about a burst. A transfer and its control message each pass it.
+        queue_bytes=transport.burst_bytes * (1 + transport.control_messages),
         full_level=math.inf,
         ack_level=math.inf,
         level=math.inf,

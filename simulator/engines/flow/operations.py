@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from simulator.cluster.topology import NONE
-from simulator.engines.flow.sharing import extend_flow, start_flow, stop_flow
+from simulator.engines.flow.sharing import extend_flow, queueing_s, start_flow, stop_flow
 from simulator.engines.flow.state import Network, Records, Run, compiled, set_timer
 from simulator.step.step import Kind, Phase
 
@@ -50,7 +50,9 @@ def wake_lane(net: Network, run: Run, index: int, now_s: float) -> None:
         lane.cursor += 1
         _await_next(net, run, index, now_s)
     elif lane.has_links:
-        start_flow(net, index, _copy(run, lane, now_s))
+        size_bytes = _copy(run, lane, now_s)
+        lane.earliest_s = max(lane.earliest_s, now_s + queueing_s(net, index))
+        start_flow(net, index, size_bytes)
     else:
         sent_s = now_s + _copy(run, lane, now_s) / net.flows[index].ceiling
         _deliver(net, run, lane, sent_s, now_s)
@@ -109,9 +111,9 @@ def _copy(run: Run, lane: Records, now_s: float) -> float:
     """Both ends copy a transfer while it travels. Returns its bytes."""
     worker = run.workers[lane.worker]
     op = run.ops[worker.template, run.order[lane.worker, lane.cursor]]
-    peer, lane.copied_s = run.peers[lane.worker, op.peer].cores, now_s
+    peer, lane.earliest_s = run.peers[lane.worker, op.peer].cores, now_s
     if op.core_s and peer != worker.task:
-        lane.copied_s = max(
+        lane.earliest_s = max(
             _occupy(run, peer, op.core_s, now_s, now_s),
             _occupy(run, worker.task, op.core_s, now_s, now_s),
         )
@@ -122,7 +124,7 @@ def _copy(run: Run, lane: Records, now_s: float) -> float:
 def _deliver(net: Network, run: Run, lane: Records, sent_s: float, now_s: float) -> None:
     index = run.order[lane.worker, lane.cursor]
     latency_s = run.peers[lane.worker, run.ops[0, index].peer].latency_s
-    _push(net, run, lane.worker, index, max(sent_s, lane.copied_s) + latency_s)
+    _push(net, run, lane.worker, index, max(sent_s, lane.earliest_s) + latency_s)
     _tell_successors(net, run, now_s)
     lane.cursor += 1
     net.clock[0].delivered += 1

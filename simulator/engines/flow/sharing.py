@@ -40,6 +40,21 @@ def start_flow(net: Network, index: int, size_bytes: float) -> None:
 
 
 @compiled
+def queueing_s(net: Network, index: int) -> float:
+    """How long a flow's first bytes wait behind others, on the links of its route that are full
+    either way."""
+    waited_s = 0.0
+    for hop in net.hops[index]:
+        if hop.link != NONE:
+            link, opposite = net.links[hop.link], net.links[hop.link ^ 1]
+            if (link.active and link.level < math.inf) or (
+                opposite.active and opposite.level < math.inf
+            ):
+                waited_s += link.queue_bytes / link.capacity
+    return waited_s
+
+
+@compiled
 def extend_flow(net: Network, index: int, size_bytes: float) -> None:
     """Keep a flow that has finished going, at the same rate, for more bytes."""
     flow = net.flows[index]

@@ -39,7 +39,7 @@ def records(record: np.dtype[np.void], shape: int | tuple[int, ...], **columns: 
 
 
 LINK = _record(
-    floats="capacity duplex_ratio full_level ack_level level load",
+    floats="capacity queue_bytes duplex_ratio full_level ack_level level load",
     ints="first active stale next_stale",
 )
 """One direction of a link, numbered as in `Route`.
@@ -61,11 +61,12 @@ HOP = _record(ints="link place")
 """A link on a flow's route, or NONE, and the flow's place among its members."""
 
 LANE = _record(
-    floats="spread copied_s", ints="worker has_links first shuffled_end end cursor is_busy"
+    floats="spread earliest_s", ints="worker has_links first shuffled_end end cursor is_busy"
 )
 """Operations of one worker that happen in turn: a connection's transfers, or those of its own that
 need the clock. They are `order[worker, first:end]`, shuffled up to `shuffled_end`. `spread` is
-that of the logarithm of the flow's weight."""
+that of the logarithm of the flow's weight. However fast the wire, the present transfer does not
+arrive before `earliest_s`."""
 
 OP = _record(
     floats="link_bytes core_s share",

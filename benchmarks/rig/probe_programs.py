@@ -3,6 +3,8 @@
 The Keras rig runs them from the records in `probes/`, and `costs.py` reads those.
 """
 
+import operator
+
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
@@ -14,12 +16,15 @@ class Weights(keras.layers.Layer):
         self.each = [self.add_weight(f"w{n}", [floats], initializer="ones") for n in range(count)]
 
     def call(self, inputs):
-        return inputs * tf.reduce_sum(tf.add_n(self.each))
+        for weight in self.each:  # in a chain, so that each has a gradient of its own
+            inputs *= tf.reduce_mean(weight)
+        return inputs
 
 
-def weights(size):
-    """`size` is like `200x1`: that many variables, of that many floats each."""
+def weights(probe):
+    """`probe` is like `200x1 legacy.SGD`: that many variables, of that many floats each."""
+    size, optimizer = probe.split()
     model = keras.Sequential([keras.Input([1]), Weights(*map(int, size.split("x")))])
-    model.compile(keras.optimizers.legacy.SGD(0.0), "mse")
+    model.compile(operator.attrgetter(optimizer)(keras.optimizers)(0.0), "mse")
     rows = np.ones((2, 1, 1), np.float32)
     return model, lambda context=None: tf.data.Dataset.from_tensors(tuple(rows)).repeat()
