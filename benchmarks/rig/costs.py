@@ -7,6 +7,7 @@ import math
 import statistics
 import timeit
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,45 @@ def request_and_byte_s() -> tuple[float, float]:
     return request_s, byte_s
 
 
+class Probe(NamedTuple):
+    """Seconds for one step of every worker."""
+
+    step_s: float
+    alone_s: float
+    worker_s: float
+    chief_s: float
+
+
+def probe(name: str) -> Probe:
+    record = json.loads((_HERE / "probes" / f"{name}.json").read_text())
+    workers, results = len(record["job"]["cluster"]["worker"]), record["results"]
+    cpu = [result["cpu_s_per_worker_step"] for result in results]
+    return Probe(
+        workers / measured_rate(record),
+        record["alone_step_s"],
+        *(statistics.fmean(each.get(task, 0) for each in cpu) for task in ("worker0", "chief0")),
+    )
+
+
+def print_keras_costs() -> None:
+    """Each from the difference between two probes that differ in one thing."""
+    empty, spread = probe("1x1-legacy_sgd-1ps"), probe("4x1-legacy_sgd-4ps")
+    many, large = probe("100x1-legacy_sgd-1ps"), probe("8x200000-legacy_sgd-1ps")
+    cpu_s, wall_s = (many.worker_s - empty.worker_s) / 198, (many.step_s - empty.step_s) / 198
+    print(f"request_time  {cpu_s * 1e6:.0f} us of CPU, {wall_s * 1e6:.0f} us of the step (Keras)")
+    print(f"step_time     {empty.alone_s * 1e3:.1f} ms")
+    print(f"dispatch_time {statistics.fmean([empty.chief_s, spread.chief_s]) * 1e3:.1f} ms")
+    print(f"function_time {(spread.worker_s - empty.worker_s) / 3 * 1e3:.1f} ms")
+    moving_s = large.step_s - empty.step_s - large.alone_s - 14 * wall_s
+    print(f"connection_rate {2 * 8 * 200_000 * 4 / moving_s / 1e9:.2f} GB/s")
+    idle, ring_bytes = probe("1x1-allreduce2w-fast"), 1_500_000 * 4
+    fast, slow, medium = (probe(f"1x1500000-allreduce2w-{link}") for link in ("fast", 100, 400))
+    print(f"collective_time {(idle.step_s - idle.alone_s) * 1e3:.0f} ms")
+    print(f"reduce_rate   {ring_bytes / (fast.step_s - idle.step_s) / 1e9:.2f} GB/s")
+    wire_s = ring_bytes * 8 * (1 / 100e6 - 1 / 400e6) / efficiency()
+    print(f"ring_efficiency {wire_s / (slow.step_s - medium.step_s):.2f}")
+
+
 def goodputs(file: str, pattern: str) -> list[list[float]]:
     """The rates of a pattern's bulk flows, at each link rate where it was measured."""
     rates = json.loads((_HERE / file).read_text())["rates"]
@@ -79,6 +119,7 @@ def main() -> None:
     print(f"efficiency    {efficiency():.4f}")
     print(f"request_time  {request_s * 1e6:.0f} us")
     print(f"copy_rate     {1e-9 / byte_s:.2f} GB/s")
+    print_keras_costs()
     print_sharing()
     for optimizer, rate in update_bytes_per_s().items():
         print(f"update_rate   {rate / 1e9:.1f} GB/s ({optimizer})")

@@ -1,6 +1,7 @@
 """Keras programs that compute next to nothing, so that a step is only what TensorFlow adds to it.
 
-The Keras rig runs them from the records in `probes/`, and `costs.py` reads those.
+The Keras rig runs them from the records in `probes/`, which `costs.py` reads:
+`python -m benchmarks.keras_rig.rig --programs benchmarks/rig benchmarks/rig/probes/NAME.json`
 """
 
 import operator

@@ -192,8 +192,9 @@ def _links(step: Step, directions: Records) -> Records:
         len(most_flows),
         capacity=np.repeat([link.capacity or math.inf for link in links], 2),
         duplex_ratio=np.ravel([(ratio if k.kind == "link" else math.inf, math.inf) for k in links]),
-        # A full link queues about a burst. A transfer and its control message each pass it.
-        queue_bytes=transport.burst_bytes * (1 + transport.control_messages),
+        # A full link queues about a burst. A transfer waits there, and so do the two exchanges
+        # that start and end it.
+        queue_bytes=transport.burst_bytes * (1 + 2 * transport.control_messages),
         full_level=math.inf,
         ack_level=math.inf,
         level=math.inf,

@@ -66,6 +66,21 @@ def test_the_async_range_holds_most_runs_of_other_seeds():
     assert 20 <= sum(low <= rate <= high for rate in rates) < 30
 
 
+def test_the_range_is_wider_with_a_sentence_beyond_what_was_checked():
+    def width_and_sentence(workers, network):
+        hardware = {"default": {"network": network}}
+        result = predicted([30], workers, transport="grpc", hardware=hardware)
+        low, high = result.details.worker_steps_per_s_range
+        return high / low, "".join(line for line in result.assumptions if "checked only" in line)
+
+    checked, nothing = width_and_sentence(4, "1 Gbit/s")
+    assert (1.1 < checked < 1.2, nothing) == (True, "")
+    for beyond, limit in [((40, "1 Gbit/s"), "10 tasks"), ((4, "10 Gbit/s"), "1 Gbit/s")]:
+        width, sentence = width_and_sentence(*beyond)
+        assert width > 1.5
+        assert limit in sentence
+
+
 def test_async_workers_drift_apart_under_grpc_and_use_both_directions_at_once():
     in_step, drifting = (predicted([3], 4, mode="async", transport=t) for t in ("ideal", "grpc"))
     assert sum(in_step.details.utilisation[ps(0)][:2]) == approx(1)

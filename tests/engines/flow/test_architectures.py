@@ -101,6 +101,18 @@ def test_one_coordinator_caps_the_rate_of_any_number_of_workers():
     assert timing(50, "v1").worker_steps_per_s == approx(50 / 0.09, rel=1e-4)
 
 
+def test_a_small_transfer_queues_behind_a_full_link():
+    # Worker 1 fills the link of host "a" for 20 s. Worker 0 has all but 4 bytes at home.
+    def quick_step_s(burst):
+        hardware = {ps(0): {"host": "a"}, worker(0): {"host": "a"}}
+        options = {"mode": "async", "compute": 1, "warmup": 1, "steps": 2, "hardware": hardware}
+        result = predicted([20, 4e-6], 2, transport=ideal_but(burst=burst), **options)
+        spans = [span for span in result.timeline if span[:2] == (worker(0), 1)]
+        return spans[-1].end_s - spans[0].start_s
+
+    assert (quick_step_s(0), quick_step_s("250 kB")) == approx((1, 1 + 2 * 0.25), rel=1e-3)
+
+
 def test_a_variable_is_pulled_for_each_read_and_narrowed_on_the_wire():
     tower = megabytes("tower", 1, reads=3)
     assert step_s([tower]) == approx(3 + 1)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import statistics
 
 import pytest
 from pytest import approx
@@ -34,6 +35,7 @@ def test_ideal_is_within_a_percent_of_simgrid(row):
 def test_default_settings_meet_the_accuracy_targets_on_real_tensorflow(folder):
     rows = accuracy.compare(folder)
     assert accuracy.meets_targets(rows), accuracy.summary(rows)
+    assert statistics.fmean(each for row in rows for each in row.in_range) >= 0.9
 
 
 @pytest.mark.parametrize("seed", range(25))
