@@ -54,6 +54,7 @@ PROVIDERS.update(
     export="simulator.export.tensorflow:write_module",
     frame="simulator.report.records:frame_of",
     html="simulator.report.html:notebook_html",
+    simulate="simulator.engines.flow.predict:predict",
     vary="simulator.config.load:vary",
     word="simulator.advice.wording:word",
 )
