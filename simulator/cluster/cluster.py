@@ -111,10 +111,10 @@ class Cluster:
         return Task(job, index, host, hardware)
 
     def matches(self, pattern: DeviceSpec) -> bool:
-        """Whether a hardware pattern applies to any task."""
+        """Whether a hardware pattern applies to any task, or to a job that is listed with none."""
         jobs = [job for job in self.spec.jobs if pattern.job in (None, job)]
         if pattern.task is None:
-            return any(map(self.spec.num_tasks, jobs))
+            return bool(jobs)
         return any(f"/job:{job}/task:{pattern.task}" in self.by_device for job in jobs)
 
     def pinned_task(self, pin: str) -> Task | None:

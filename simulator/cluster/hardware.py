@@ -8,7 +8,6 @@ from dataclasses import MISSING, asdict, dataclass, replace
 from simulator.cluster.device import DeviceSpec
 from simulator.parsing.keys import (
     LABEL,
-    NOT_NEGATIVE,
     RATE,
     SECONDS,
     Kind,
@@ -30,6 +29,10 @@ def parse_cores(value: object) -> float:
 
 def _parse_slowdown(value: object) -> float:
     return parse_number(str(value).strip().rstrip("xX"))
+
+
+def _parse_price(value: object) -> float:
+    return parse_number(re.sub(r"[$€£¥₹]|/\s*h(r|our)?\s*$", "", str(value)))
 
 
 def _memory(least_bytes: int) -> Kind:
@@ -55,7 +58,7 @@ class Hardware:
     host: str | None = key(LABEL, "Tasks on one host share its link. Overrules the address.")
     rack: str | None = key(LABEL, "One of `racks`. Traffic between racks crosses their uplinks.")
     price_per_hour: float | None = key(
-        NOT_NEGATIVE, "Of one task for an hour, in any currency.", name="price"
+        within(_parse_price, 0), "Of one task for an hour, in any currency.", name="price"
     )
     reserved_bytes: int | None = key(
         _memory(0), "The runtime's part of `memory`, which variables may not use.", name="reserved"

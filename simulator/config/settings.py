@@ -38,7 +38,7 @@ def typed_value(text: str, where: Location) -> object:
 
 def apply_setting(config: object, dotted_key: str, value: object, where: Location) -> Any:
     """A copy of the config with one value replaced."""
-    return _replaced(config, "", key_path(dotted_key, where), value, where)
+    return _replaced(config, ("", ""), key_path(dotted_key, where), value, where)
 
 
 def without_job_values(config: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
@@ -69,8 +69,14 @@ def _without_lines(value: object) -> object:
     return [_without_lines(each) for each in value] if isinstance(value, list) else value
 
 
-def _replaced(node: Any, name: str, keys: list[str], value: object, where: Location) -> Any:
-    """Copies along the path, because a YAML alias may share any node with another place."""
+def _replaced(
+    node: Any, above: tuple[str, str], keys: list[str], value: object, where: Location
+) -> Any:
+    """Copies along the path, because a YAML alias may share any node with another place.
+
+    `above` has the keys of the node's parent and of the node.
+    """
+    parent, name = above
     if not keys:
         return value
     copy: LocatedList | LocatedDict
@@ -82,12 +88,13 @@ def _replaced(node: Any, name: str, keys: list[str], value: object, where: Locat
         copy, old = LocatedList(node), node[key]
     else:
         if not isinstance(node, Mapping):
-            node = {} if node is None else {_SHORTHANDS.get(name.lower(), "name"): node}
+            usual = _SHORTHANDS.get(name.lower(), "name")
+            node = {} if node is None else {"uplink" if parent.lower() == "racks" else usual: node}
         key = _existing_key(node, keys[0], exact=name.lower() == "overrides")
         copy, old = LocatedDict(), node.get(key)
         copy.update(node)
     copy.file, copy.lines = getattr(node, "file", ""), dict(getattr(node, "lines", {}))
-    copy[key] = _replaced(old, keys[0], keys[1:], value, where)
+    copy[key] = _replaced(old, (name, keys[0]), keys[1:], value, where)
     if len(keys) == 1 or old is None:
         copy.lines[key] = where
     return copy

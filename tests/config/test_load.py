@@ -70,6 +70,7 @@ def test_overrides_apply_in_order_and_merge_into_a_lookup():
 
 BASE = "cluster: {ps: 2, Worker: 1}\nhardware:\n  default: &box {cores: 2}\n  /job:ps: *box\n"
 BASE += "model: {variables: [{name: a.b, shape: [4]}]}\nplacement: {strategy: random}\n"
+BASE += "racks: {a: 1 Gbit/s}\n"
 
 
 @pytest.mark.parametrize(
@@ -91,6 +92,10 @@ BASE += "model: {variables: [{name: a.b, shape: [4]}]}\nplacement: {strategy: ra
             lambda s: [t.hardware.cores for t in s.cluster.tasks],
             [8, 8, 2],
         ),
+        ("hardware.default.price=$0.40/h", lambda s: s.workers[0].hardware.price_per_hour, 0.4),
+        ("racks.a.uplink=8 Gbit/s", lambda s: s.cluster.uplink_bytes_per_s, {"a": 1e9}),
+        ("workload.optimizer=legacy.Adam", None, "name: adam, api: legacy"),
+        ("workload.optimizer=Lion", None, "give `slots`"),
         ("workload.gradient=x == x", None, "gives bool"),
         ("workload.stpes=5", None, "--set workload.stpes=5: .*Did you mean 'steps'"),
         ("workload.steps", None, "not KEY=VALUE"),
@@ -117,6 +122,12 @@ def test_vary_changes_a_copy_and_checks_it():
         base.vary(worker=3)
     with pytest.raises(InputError, match="too small"):
         base.vary(steps=0)
+
+
+def test_a_job_cut_to_no_tasks_keeps_its_hardware():
+    base = scenario("vgg16", hardware={"/job:ps": {"cores": 3}})
+    without = base.vary(ps=0, architecture="all_reduce")
+    assert without.vary(ps=2, architecture="ps") == base
 
 
 def test_a_job_may_give_its_count_by_name():

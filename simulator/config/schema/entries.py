@@ -102,6 +102,19 @@ class PartitionerEntry(Named):
         return partitioner
 
 
+def _parse_optimizer_name(value: object) -> str:
+    *module, name = plain_word(value).split(".")
+    if name in OPTIMIZERS and not module:
+        return name
+    if name in OPTIMIZERS:
+        api = "legacy" if "legacy" in module else "keras"
+        raise InputError(f"{quoted(value)} is a class. Write `{{name: {name}, api: {api}}}`.")
+    raise InputError(
+        f"{quoted(value)} is not known. {did_you_mean(name, OPTIMIZERS)} For another optimizer, "
+        "name the nearest, and give `slots`: how many arrays it keeps beside each variable."
+    )
+
+
 def _settings_of(name: str) -> dict[str, float]:
     """Under any api."""
     return {k: v for api in SETTINGS_BY_API.values() for k, v in api.get(name, {}).items()}
@@ -112,7 +125,9 @@ class OptimizerEntry(Named):
 
     takes: ClassVar = {name: ["api", "slots", *_settings_of(name)] for name in OPTIMIZERS}
 
-    name: Annotated[str, one_of(OPTIMIZERS)] = Field(description="such as sgd or adam.")
+    name: Annotated[str, replace(one_of(OPTIMIZERS), parse=_parse_optimizer_name)] = Field(
+        description="such as sgd or adam."
+    )
     api: Annotated[Api, one_of(SETTINGS_BY_API)] | None = Field(
         None, description="legacy: tf.compat.v1.train and optimizers.legacy. keras: the newer ones."
     )
