@@ -39,7 +39,7 @@ _CONNECT_TIMEOUT_S = 5
 _PROBE_TIMEOUT_S = 300
 
 
-class _Connection:
+class _RayConnection:
     """A process has one connection to Ray, which the runs on its threads share."""
 
     def __init__(self) -> None:
@@ -197,6 +197,6 @@ def _working_nodes(free_here_bytes: int) -> list[Node]:
     return nodes
 
 
-connection = _Connection()
+connection = _RayConnection()
 # Registered after Ray's own exit hook, so it runs first, while there is still a Ray to stop.
 atexit.register(connection.stop_embedded)

@@ -13,7 +13,7 @@ import numpy as np
 
 from simulator.engines.actors.arrays import array_dtype
 from simulator.engines.actors.messages import Message, Packed, Payload
-from simulator.engines.actors.program import Buffer, Draw, Program, WorkerSpec
+from simulator.engines.actors.program import Buffer, Draw, StepProgram, WorkerSpec
 from simulator.engines.actors.weights import Weights, cast, joined, kept_shape
 from simulator.kernels.blocks import Array
 from simulator.kernels.maps import compile_map
@@ -39,7 +39,7 @@ class _StepRows(NamedTuple):
 
 
 class Gradients:
-    def __init__(self, spec: WorkerSpec, program: Program, own: Mapping[int, Weights]) -> None:
+    def __init__(self, spec: WorkerSpec, program: StepProgram, own: Mapping[int, Weights]) -> None:
         self._spec, self._program, self._own = spec, program, own
         self._shapes = [kept_shape(buffer, program.scale) for buffer in program.buffers]
         self._full_sizes = [buffer.size for buffer in program.buffers]

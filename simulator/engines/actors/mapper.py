@@ -10,7 +10,7 @@ import numpy as np
 import ray
 
 from simulator.engines.actors.arrays import Region, fill, overlap, shape_of, within
-from simulator.engines.actors.messages import Meter, Packed, Tally, as_bytes
+from simulator.engines.actors.messages import Meter, Packed, TaskTally, as_bytes
 from simulator.engines.actors.program import Part
 from simulator.kernels.blocks import Array
 from simulator.kernels.maps import compile_map
@@ -106,7 +106,7 @@ class MapServer:
                 results.append(as_bytes(done.value))
         return results
 
-    def tallies(self) -> dict[int, Tally]:
+    def tallies(self) -> dict[int, TaskTally]:
         return self._meter.close()
 
     def _operand(self, target: Held, variable: int, dtype: str, offers: Offers) -> Array:

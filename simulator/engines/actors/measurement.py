@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simulator.cluster.cluster import Task
-from simulator.engines.actors.assignment import Assignment
-from simulator.engines.actors.messages import Tally
-from simulator.engines.actors.program import Program
+from simulator.engines.actors.assignment import ActorAssignment
+from simulator.engines.actors.messages import TaskTally
+from simulator.engines.actors.program import StepProgram
 from simulator.engines.bottleneck import find_bottleneck
 from simulator.engines.result import Result, Span
 from simulator.engines.trace import Trace, compute_limit, timing_of
@@ -34,7 +34,7 @@ class Readings:
     """What the actors recorded, by the step's numbers for workers and tasks."""
 
     records: list[Record]
-    tallies: dict[int, Tally]
+    tallies: dict[int, TaskTally]
     updates: list[UpdateSpan]
     weights_sum: float
 
@@ -105,7 +105,11 @@ class Measurement:
 
 
 def result_of(
-    placement: Placement, step: Step, assignment: Assignment, program: Program, readings: Readings
+    placement: Placement,
+    step: Step,
+    assignment: ActorAssignment,
+    program: StepProgram,
+    readings: Readings,
 ) -> Result:
     """A paced run's times are scaled back to the declared cluster's."""
     records, factor = readings.records, program.clock_factor or 1
@@ -145,8 +149,8 @@ def result_of(
 
 
 def measure_tasks(
-    assignment: Assignment,
-    tallies: Mapping[Task, Tally],
+    assignment: ActorAssignment,
+    tallies: Mapping[Task, TaskTally],
     steps: int,
     step_s: float,
     waits_s: Mapping[Task, float],
@@ -155,7 +159,7 @@ def measure_tasks(
     measured = {}
     for actor, spec in enumerate(assignment.actors):
         for task in spec.tasks:
-            tally = tallies.get(task, Tally())
+            tally = tallies.get(task, TaskTally())
             busy_s = (tally.cpu_s + tally.slowed_s) / steps
             measured[task.device] = MeasuredTask(
                 sent_bytes=round(tally.sent_bytes / steps),
@@ -174,7 +178,7 @@ def measure_tasks(
 
 
 def _clock_origins_s(
-    step: Step, assignment: Assignment, records: Sequence[Record]
+    step: Step, assignment: ActorAssignment, records: Sequence[Record]
 ) -> dict[Task, float]:
     """When the run started, by each task's clock. Nodes' clocks may differ; they start together."""
     node_of = {task: spec.node for spec in assignment.actors for task in spec.tasks}
@@ -187,7 +191,7 @@ def _clock_origins_s(
     }
 
 
-def _staleness(tallies: Iterable[Tally]) -> Staleness | None:
+def _staleness(tallies: Iterable[TaskTally]) -> Staleness | None:
     counts = sum((tally.staleness for tally in tallies), Counter[int]())
     if not counts:
         return None
@@ -195,7 +199,7 @@ def _staleness(tallies: Iterable[Tally]) -> Staleness | None:
 
 
 def _bottleneck_on_ray(
-    step: Step, trace: Trace, assignment: Assignment, tasks: Mapping[str, MeasuredTask]
+    step: Step, trace: Trace, assignment: ActorAssignment, tasks: Mapping[str, MeasuredTask]
 ) -> Finding:
     """What took most of a step, on the machines that Ray ran on."""
     share, by_compute = compute_limit(step, trace)

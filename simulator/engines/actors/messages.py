@@ -84,7 +84,7 @@ class Message(NamedTuple):
 
 
 @dataclass(slots=True)
-class Tally:
+class TaskTally:
     """One task's totals over the counted steps. Bytes are at full size, but for `moved_bytes`."""
 
     sent_bytes: int = 0
@@ -100,8 +100,8 @@ class Tally:
     staleness: Counter[int] = field(default_factory=Counter)
     """Gradients, by how many updates were applied between their pull and their push."""
 
-    def __add__(self, other: Tally) -> Tally:
-        return Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+    def __add__(self, other: TaskTally) -> TaskTally:
+        return TaskTally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
 
 class Meter:
@@ -109,12 +109,12 @@ class Meter:
 
     def __init__(self, hosts: Sequence[str], warmup: int) -> None:
         self._hosts, self._warmup = hosts, warmup
-        self._tallies: defaultdict[int, Tally] = defaultdict(Tally)
+        self._tallies: defaultdict[int, TaskTally] = defaultdict(TaskTally)
         self._first_cpu_s: float | None = None
 
-    def tally(self, task: int, step: int) -> Tally:
+    def tally(self, task: int, step: int) -> TaskTally:
         if step < self._warmup:
-            return Tally()
+            return TaskTally()
         if self._first_cpu_s is None:
             self._first_cpu_s = time.process_time()
         return self._tallies[task]
@@ -143,13 +143,13 @@ class Meter:
             tally.moved_bytes += packed.moved_bytes
 
     @contextmanager
-    def working(self, task: int, step: int) -> Iterator[Tally]:
+    def working(self, task: int, step: int) -> Iterator[TaskTally]:
         """Charge the task for this thread's CPU time inside."""
         tally, started_s = self.tally(task, step), time.thread_time()
         yield tally
         tally.cpu_s += time.thread_time() - started_s
 
-    def close(self) -> dict[int, Tally]:
+    def close(self) -> dict[int, TaskTally]:
         """The tallies, with the rest of the process's CPU time shared out by what each task moved.
 
         That rest is Ray's own, for copying and calling, partly on threads that serve every task.
@@ -164,10 +164,10 @@ class Meter:
         return dict(self._tallies)
 
 
-def add_up(tallies_by_actor: Iterable[Mapping[int, Tally]]) -> dict[int, Tally]:
+def add_up(tallies_by_actor: Iterable[Mapping[int, TaskTally]]) -> dict[int, TaskTally]:
     """A worker that holds variables has a tally in two actors."""
-    totals: dict[int, Tally] = {}
+    totals: dict[int, TaskTally] = {}
     for tallies in tallies_by_actor:
         for task, tally in tallies.items():
-            totals[task] = totals.get(task, Tally()) + tally
+            totals[task] = totals.get(task, TaskTally()) + tally
     return totals

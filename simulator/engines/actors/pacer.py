@@ -20,7 +20,7 @@ from simulator.cluster.topology import NONE, Topology
 from simulator.cluster.transport import Transport
 from simulator.engines.actors.calls import Mailbox
 from simulator.engines.actors.messages import HELD, Message, now_s
-from simulator.engines.actors.program import Program
+from simulator.engines.actors.program import StepProgram
 from simulator.kernels.blocks import Array
 from simulator.step.step import COORDINATOR, NEXT, SELF, Kind
 
@@ -57,7 +57,7 @@ class _Connection:
 class Pacer(Mailbox):
     """Its own times are the declared cluster's: real seconds since `load`, over the factor."""
 
-    def load(self, program: Program, topology: Topology, transport: Transport) -> None:
+    def load(self, program: StepProgram, topology: Topology, transport: Transport) -> None:
         self._program, self._topology, self._transport = program, topology, transport
         self._factor, self._origin_s, self._clock_s = program.clock_factor or 1, now_s(), 0.0
         self._random = np.random.default_rng([program.seed, 1])

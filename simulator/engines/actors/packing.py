@@ -8,7 +8,7 @@ from typing import Any
 
 from simulator.cluster.cluster import Task
 from simulator.engines.actors.arrays import Region
-from simulator.engines.actors.program import Buffer, Draw, Part, Program, WorkerSpec
+from simulator.engines.actors.program import Buffer, Draw, Part, StepProgram, WorkerSpec
 from simulator.engines.result import step_of
 from simulator.engines.trace import TIMELINE_WORKERS, timeline_steps
 from simulator.model.shard import Shard
@@ -30,10 +30,10 @@ def holders_of(step: Step) -> list[Task]:
     return [step.tasks[task] for task in sorted(holders)]
 
 
-def pack(step: Step, scale: float = 1.0) -> Program:
+def pack(step: Step, scale: float = 1.0) -> StepProgram:
     workload, template = step.scenario.workload, step.templates[0]
     buffers, contents = _buffers(step)
-    return Program(
+    return StepProgram(
         ops=tuple(op._replace(shards=()) for op in template.ops()),
         contents=contents,
         buffers=buffers,

@@ -93,7 +93,7 @@ class WorkerSpec:
 
 
 @dataclass(frozen=True)
-class Program:
+class StepProgram:
     """Tasks and workers are numbered as in the step."""
 
     ops: tuple[Op, ...]

@@ -8,12 +8,17 @@ from dataclasses import replace
 from numbers import Real
 
 from simulator.display import notebook_progress
-from simulator.engines.actors.assignment import Assignment, assign
-from simulator.engines.actors.budget import Need, choose_scale, tightest_need
+from simulator.engines.actors.assignment import (
+    ActorAssignment,
+    Need,
+    assign,
+    choose_scale,
+    tightest_need,
+)
 from simulator.engines.actors.connection import connection
 from simulator.engines.actors.measurement import Readings, result_of
 from simulator.engines.actors.packing import coarse_step, holders_of, pack
-from simulator.engines.actors.program import Program
+from simulator.engines.actors.program import StepProgram
 from simulator.engines.actors.supervisor import Supervisor
 from simulator.engines.actors.training import Training
 from simulator.engines.result import Result, check_rates
@@ -105,7 +110,7 @@ def _least_step_s(step: Step) -> float:
     return least_s
 
 
-def _clock_factor(training: Training, program: Program, least_step_s: float) -> float:
+def _clock_factor(training: Training, program: StepProgram, least_step_s: float) -> float:
     """A few steps with a clock so fast that nothing is held show what the machine itself takes."""
     trial = replace(program, warmup=0, total_steps=_TRIAL_STEPS, clock_factor=_TRIAL_CLOCK_FACTOR)
     records = training.train(trial, lambda *_: None).records
@@ -114,7 +119,7 @@ def _clock_factor(training: Training, program: Program, least_step_s: float) -> 
     return max(float(f"{factor:.2g}"), 1.0)
 
 
-def _assumptions(assignment: Assignment, program: Program) -> Iterator[Finding]:
+def _assumptions(assignment: ActorAssignment, program: StepProgram) -> Iterator[Finding]:
     if program.clock_factor:
         values = {"factor": program.clock_factor, "has_input": bool(program.input)}
         yield Finding("paced_times", values)
@@ -127,7 +132,7 @@ def _assumptions(assignment: Assignment, program: Program) -> Iterator[Finding]:
         yield Finding("no_faster_ps")
 
 
-def _scale_warnings(program: Program, need: Need | None) -> Iterator[Finding]:
+def _scale_warnings(program: StepProgram, need: Need | None) -> Iterator[Finding]:
     """`need` is given if it chose the scale."""
     if program.scale < 1:
         values = {"scale": program.scale, "need": need and str(need)}
@@ -135,7 +140,7 @@ def _scale_warnings(program: Program, need: Need | None) -> Iterator[Finding]:
 
 
 def _run_warnings(
-    assignment: Assignment, program: Program, readings: Readings, step_s: float
+    assignment: ActorAssignment, program: StepProgram, readings: Readings, step_s: float
 ) -> Iterator[Finding]:
     if not math.isfinite(readings.weights_sum):
         yield Finding("weights_not_finite", {"total": readings.weights_sum})

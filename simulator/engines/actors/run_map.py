@@ -12,12 +12,11 @@ from numpy.typing import ArrayLike
 
 from simulator.cluster.cluster import Task
 from simulator.engines.actors.arrays import assemble, shape_of
-from simulator.engines.actors.assignment import Assignment, assign
-from simulator.engines.actors.budget import USABLE_SHARE
+from simulator.engines.actors.assignment import USABLE_SHARE, ActorAssignment, assign
 from simulator.engines.actors.connection import connection
 from simulator.engines.actors.mapper import Held, MapOrder, MapServer, Move
 from simulator.engines.actors.measurement import Measurement, measure_tasks
-from simulator.engines.actors.messages import Tally, add_up
+from simulator.engines.actors.messages import TaskTally, add_up
 from simulator.engines.actors.packing import part_of, region_of
 from simulator.engines.actors.supervisor import Supervisor
 from simulator.engines.result import Phases, Result, Timing
@@ -101,7 +100,7 @@ def _shards(placement: Placement, name: str, given: ArrayLike | None) -> list[He
 
 
 def _check_room(
-    assignment: Assignment, variables: Sequence[VariableSpec], result_item_bytes: int
+    assignment: ActorAssignment, variables: Sequence[VariableSpec], result_item_bytes: int
 ) -> None:
     needed_bytes = _COPIES_OF_AN_OPERAND * sum(variable.bytes for variable in variables)
     needed_bytes += _COPIES_OF_THE_RESULT * math.prod(variables[0].shape) * result_item_bytes
@@ -114,8 +113,8 @@ def _check_room(
 
 
 def _execute(
-    supervisor: Supervisor, assignment: Assignment, orders: Sequence[MapOrder]
-) -> tuple[list[tuple[Held, Array]], dict[int, Tally], Phases]:
+    supervisor: Supervisor, assignment: ActorAssignment, orders: Sequence[MapOrder]
+) -> tuple[list[tuple[Held, Array]], dict[int, TaskTally], Phases]:
     servers = [supervisor.start(MapServer, each) for each in assignment.servers]
     supervisor.wait(
         {s: s.handle.load.remote(order) for s, order in zip(servers, orders, strict=True)}
@@ -135,7 +134,7 @@ def _execute(
 
 def _orders(
     tasks: Sequence[Task],
-    assignment: Assignment,
+    assignment: ActorAssignment,
     expression: str,
     operands: Sequence[Sequence[Held]],
 ) -> list[MapOrder]:
@@ -161,7 +160,10 @@ def _orders(
 
 
 def _result(
-    placement: Placement, assignment: Assignment, tallies: Mapping[int, Tally], phases: Phases
+    placement: Placement,
+    assignment: ActorAssignment,
+    tallies: Mapping[int, TaskTally],
+    phases: Phases,
 ) -> Result:
     took_s = phases.pull_s + phases.compute_s
     by_task = {placement.scenario.cluster.tasks[task]: tally for task, tally in tallies.items()}

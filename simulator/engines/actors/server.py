@@ -17,10 +17,10 @@ from simulator.engines.actors.messages import (
     Message,
     Meter,
     Payload,
-    Tally,
+    TaskTally,
     now_s,
 )
-from simulator.engines.actors.program import Part, Program
+from simulator.engines.actors.program import Part, StepProgram
 from simulator.engines.actors.weights import Weights
 from simulator.kernels.blocks import Array
 from simulator.step.step import Kind
@@ -59,7 +59,7 @@ class ParameterServer(Mailbox):
     gradient is dropped.
     """
 
-    def load(self, program: Program, tasks: Collection[int], keeps_joins: bool) -> None:
+    def load(self, program: StepProgram, tasks: Collection[int], keeps_joins: bool) -> None:
         self._program, self._meter = program, Meter(program.hosts, program.warmup)
         self._weights: dict[int, Weights] = {}
         for number, buffer in enumerate(program.buffers):
@@ -93,7 +93,7 @@ class ParameterServer(Mailbox):
             self._pull(asker, pull)
         return taken
 
-    def tallies(self) -> dict[int, Tally]:
+    def tallies(self) -> dict[int, TaskTally]:
         return self._meter.close()
 
     def spans(self) -> list[UpdateSpan]:

@@ -73,7 +73,7 @@ class Supervisor:
     def start(self, actor_class: type, spec: ActorSpec, threads: int = 1) -> Actor:
         # An actor reserves no CPU: tasks outnumber cores, and mostly wait for each other.
         options = {"num_cpus": 0, "max_concurrency": threads, "concurrency_groups": {"pings": 1}}
-        remote_class = ray.remote(**on_node(spec.node, **options))(actor_class)
+        remote_class: Any = ray.remote(**on_node(spec.node, **options))(actor_class)
         self._actors.append(Actor(spec, remote_class.remote()))
         return self._actors[-1]
 

@@ -19,7 +19,7 @@ from simulator.engines.actors.calls import Address, Calls
 from simulator.engines.actors.gradients import Gradients
 from simulator.engines.actors.messages import HELD, PASSED, REPLY, TIMER, Message, Meter, now_s
 from simulator.engines.actors.pacer import Hold
-from simulator.engines.actors.program import Program, WorkerSpec
+from simulator.engines.actors.program import StepProgram, WorkerSpec
 from simulator.engines.actors.weights import Weights
 from simulator.kernels.blocks import Array
 from simulator.kernels.pipeline import iterate
@@ -55,7 +55,7 @@ class Trainer:
     def __init__(
         self,
         spec: WorkerSpec,
-        program: Program,
+        program: StepProgram,
         addresses: Addresses,
         calls: Calls,
         outbox: ring.Outbox,

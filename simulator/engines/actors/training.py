@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import chain
 
 from simulator.engines.actors.arrays import array_dtype, assemble
-from simulator.engines.actors.assignment import ActorSpec, Assignment
+from simulator.engines.actors.assignment import ActorAssignment, ActorSpec
 from simulator.engines.actors.calls import Address, Calls, Endpoint
 from simulator.engines.actors.measurement import Readings
 from simulator.engines.actors.messages import add_up
 from simulator.engines.actors.pacer import Pacer
 from simulator.engines.actors.packing import region_of, worker_spec
-from simulator.engines.actors.program import Program
+from simulator.engines.actors.program import StepProgram
 from simulator.engines.actors.server import ParameterServer
 from simulator.engines.actors.supervisor import Actor, Supervisor
 from simulator.engines.actors.trainer import Addresses
@@ -27,7 +27,7 @@ class Training:
     """Actors are endpoints by their number: the servers, then the workers, then any pacer."""
 
     def __init__(
-        self, supervisor: Supervisor, step: Step, assignment: Assignment, is_paced: bool
+        self, supervisor: Supervisor, step: Step, assignment: ActorAssignment, is_paced: bool
     ) -> None:
         self._supervisor, self._step = supervisor, step
         self._number_of = {task.device: number for number, task in enumerate(step.tasks)}
@@ -51,7 +51,7 @@ class Training:
         ]
         self._pacers = [supervisor.start(Pacer, helper, threads)] if is_paced else []
 
-    def train(self, program: Program, progress: Callable[[int, int], object]) -> Readings:
+    def train(self, program: StepProgram, progress: Callable[[int, int], object]) -> Readings:
         """Each call starts from the first weights."""
         supervisor, holders = self._supervisor, [*self._servers, *self._workers]
         self._load(program)
@@ -75,7 +75,7 @@ class Training:
             pieces[shard.position].append((region_of(shard), values[shard.position, shard.index]))
         return [assemble(v.shape, array_dtype(v.dtype), pieces[i]) for i, v in variables.items()]
 
-    def _load(self, program: Program) -> None:
+    def _load(self, program: StepProgram) -> None:
         step, calls = self._step, {}
         server_of: dict[int, int] = {}
         for number, server in enumerate(self._servers):
@@ -111,7 +111,7 @@ class Training:
         return {self._worker_endpoints[(n + way) % len(self._step.workers)] for n in indices}
 
 
-def addresses_by_op(program: Program, server_of: Mapping[int, int]) -> dict[int, Address]:
+def addresses_by_op(program: StepProgram, server_of: Mapping[int, int]) -> dict[int, Address]:
     """A transfer's stage is the compute that it feeds or follows. A paced run needs none."""
     found = dict.fromkeys(program.ops_of(Kind.JOIN), Address(0))
     for index, op in enumerate(program.ops):

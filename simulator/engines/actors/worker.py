@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from simulator.engines.actors.calls import Calls
-from simulator.engines.actors.messages import Meter, Tally
-from simulator.engines.actors.program import Part, Program, WorkerSpec
+from simulator.engines.actors.messages import Meter, TaskTally
+from simulator.engines.actors.program import Part, StepProgram, WorkerSpec
 from simulator.engines.actors.ring import Outbox
 from simulator.engines.actors.trainer import Addresses, Record, Trainer
 from simulator.engines.actors.weights import Weights
@@ -21,7 +21,7 @@ class Worker(Outbox):
         self._trainers: dict[int, Trainer] = {}
 
     def load(
-        self, specs: Sequence[WorkerSpec], program: Program, addresses: Addresses, calls: Calls
+        self, specs: Sequence[WorkerSpec], program: StepProgram, addresses: Addresses, calls: Calls
     ) -> None:
         self._trainers = {}  # first, to free any earlier weights
         self._meter, self._client = Meter(program.hosts, program.warmup), calls
@@ -50,7 +50,7 @@ class Worker(Outbox):
         self._tallies = self._meter.close()
         return {index: trainer.record for index, trainer in trainers.items()}
 
-    def tallies(self) -> dict[int, Tally]:
+    def tallies(self) -> dict[int, TaskTally]:
         return self._tallies
 
     def weights_sum(self) -> float:

@@ -96,7 +96,7 @@ class Trained:
         self.trace = Trace.of(program.warmup, np.array(marks_s), np.array(compute_s))
         tallies = messages.add_up([self.server.tallies(), self.worker.tallies()])
         self.tallies = {
-            t.device: tallies.get(n, messages.Tally()) for n, t in enumerate(step.tasks)
+            t.device: tallies.get(n, messages.TaskTally()) for n, t in enumerate(step.tasks)
         }
 
     def traffic(self, prefix=""):

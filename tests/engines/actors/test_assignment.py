@@ -3,8 +3,7 @@
 import pytest
 
 from simulator import InputError, RunError
-from simulator.engines.actors.assignment import Node, assign
-from simulator.engines.actors.budget import choose_scale, tightest_need
+from simulator.engines.actors.assignment import Node, assign, choose_scale, tightest_need
 from simulator.engines.actors.packing import holders_of
 from tests.engines.actors.reference import placed
 
