@@ -139,10 +139,6 @@ class Transport:
     def payload_bytes_per_s(self, link_bytes_per_s: float) -> float:
         return link_bytes_per_s * self.efficiency
 
-    def service_s(self, *, requests: float, wire_bytes: float, updated_bytes: float) -> float:
-        """MOVED."""
-        return self.transfer_s(requests, wire_bytes) + updated_bytes / self.update_bytes_per_s
-
     def to_dict(self) -> str | dict[str, object]:
         """As a config spells it: the preset, and the figures that differ from it."""
         preset = {

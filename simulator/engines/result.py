@@ -92,7 +92,7 @@ class Result(Displayed):
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        own = (getattr(each, "message", each) for each in self.engine_assumptions)  # MOVED
+        own = (finding.message for finding in self.engine_assumptions)
         return (*own, *self.placement.assumptions)
 
     @property

@@ -48,24 +48,3 @@ class Shard:
         assert lookup
         by_shard = lookup.expected_rows(num_rows, self.count, unique=unique, replicas=replicas)
         return by_shard[self.index]
-
-    @property
-    def rows_fetched(self) -> float | None:  # MOVED to Usages.traffic
-        return self.variable.lookup and self.mean_rows(self.variable.lookup.unique_pull)
-
-    @property
-    def id_bytes(self) -> float:  # MOVED
-        return 8 * (self.rows_fetched or 0)
-
-    @property
-    def pull_bytes(self) -> float:  # MOVED
-        rows = self.rows_fetched
-        return self.bytes if rows is None else rows * self.variable.row_bytes
-
-    @property
-    def push_bytes(self) -> float:  # MOVED
-        return self.pull_bytes if self.variable.trainable else 0
-
-    @property
-    def traffic_bytes(self) -> float:  # MOVED
-        return self.id_bytes + self.pull_bytes + self.push_bytes

@@ -129,6 +129,8 @@ class _Writer:
         for bundle in bundles:
             if bundle.holder == SELF:
                 ends += self._ring(bundle.shards, not bundle.is_table, released[0])
+        if self._has_coordinator and (core_s := self._transport.dispatch_s):  # for the next step
+            ends = [self._add(Op(Kind.WORK, Phase.WAIT, tuple(ends), COORDINATOR, core_s=core_s))]
         done = self._add(Op(Kind.WAIT, Phase.WAIT, tuple(ends)))
         if self._quorum:
             self._join(done)
@@ -145,11 +147,7 @@ class _Writer:
         transport = self._transport
         has_ring = self._scenario.workload.architecture != "ps" and self._workers > 1
         core_s = transport.step_s + self._function_s + has_ring * transport.collective_s
-        own = Op(Kind.WORK, Phase.PULL, core_s=core_s)
-        if self._has_coordinator and self._transport.dispatch_s:
-            dispatch = own._replace(peer=COORDINATOR, core_s=self._transport.dispatch_s)
-            own = own._replace(waits_for=(self._add(dispatch),))
-        return self._add(own)
+        return self._add(Op(Kind.WORK, Phase.PULL, core_s=core_s))
 
     def _pull(self, bundles: Iterable[_Bundle], start: int) -> dict[int, list[int]]:
         """Returns what each stage waits for."""

@@ -97,6 +97,7 @@ def test_one_coordinator_caps_the_rate_of_any_number_of_workers():
 
     assert timing(2, "v2").worker_steps_per_s == approx(2 / 0.1)
     assert timing(50, "v2").worker_steps_per_s == approx(100, rel=0.01)
+    assert timing(50, "v2").phases.wait_s == approx(0.5 - 0.09, rel=0.01)
     assert timing(50, "v2").bottleneck.code == "coordinator"
     assert timing(50, "v1").worker_steps_per_s == approx(50 / 0.09, rel=1e-4)
 
