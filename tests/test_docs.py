@@ -27,11 +27,13 @@ def pages_with(language):
 @pytest.fixture
 def checkout(tmp_path):
     """Looks like the checkout's root, but takes the files that examples write."""
-    (tmp_path / "configs").symlink_to(ROOT / "configs")
+    for folder in ("configs", "examples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     return tmp_path
 
 
 @pages_with("python")
+@pytest.mark.slow
 def test_python_examples_run(page, checkout):
     (checkout / "examples.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     done = subprocess.run(
@@ -50,6 +52,7 @@ def test_whole_configs_load(page, checkout):
 
 
 @pages_with("sh")
+@pytest.mark.slow
 def test_command_examples_run(page, checkout):
     commands = [line for block in blocks(page, "sh") for line in block.splitlines()]
     for command in (each for each in commands if each.startswith("placesim ")):

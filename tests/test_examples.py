@@ -17,6 +17,7 @@ def step_s(scenario, strategy=None):
 
 
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_places_predicts_and_runs(path):
     scenario = simulator.load(path).vary(steps=1, warmup=0)
     assert simulator.place(scenario).fits

@@ -63,6 +63,7 @@ def installed(request, tmp_path):
     return environment / "bin"
 
 
+@pytest.mark.slow
 def test_runs_in_a_folder_with_the_users_own_strategies_file(installed, tmp_path):
     (folder := tmp_path / "work").mkdir()
     (folder / "strategies.py").write_text(OWN_STRATEGY)

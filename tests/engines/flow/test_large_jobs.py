@@ -20,6 +20,7 @@ def approximations(result):
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.slow
 def test_ticks_stay_near_the_exact_model(mode, monkeypatch):
     hardware = {worker(n): {"slowdown": 1 + n / 10} for n in range(96)}
     placement = job([1 + n / 8 for n in range(8)], 96, hardware=hardware, mode=mode, compute=20)
@@ -61,6 +62,7 @@ def test_a_cluster_beyond_memory_is_refused():
         predicted([0.001] * 600, 2000)
 
 
+@pytest.mark.slow
 def test_the_next_process_loads_the_compiled_loop_from_disk():
     predicted([1])
     code = "from tests.engines.flow.jobs import predicted; predicted([1, 2], 3, mode='async')"
