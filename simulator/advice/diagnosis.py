@@ -15,11 +15,23 @@ def diagnosis(answer: Placement | Result) -> Finding:
     placement = answer.placement if isinstance(answer, Result) else answer
     if not placement.fits:
         return _overflow(placement)
-    heat = _heat(placement, answer.load_table)
-    blamed = answer.timing.bottleneck.variable if isinstance(answer, Result) else None
-    if blamed and blamed == heat.variable:
-        return replace(heat, values={**heat.values, "heaviest": None})  # the bottleneck names it
-    return heat
+    return _heat(placement, answer.load_table)
+
+
+def other_limit(result: Result) -> Finding | None:
+    """There is one if a ps is hot, and yet something else holds the step back."""
+    hot = result.load_table.hot
+    if (
+        hot is None
+        or not uses_ps(result.placement)
+        or hot.device == result.timing.bottleneck.device
+    ):
+        return None
+    return Finding("hot_but_not_the_limit")
+
+
+def uses_ps(placement: Placement) -> bool:
+    return bool(placement.ps_loads) and placement.scenario.workload.architecture != "all_reduce"
 
 
 def memory_verdict(placement: Placement) -> Finding | None:
@@ -72,7 +84,7 @@ def _heat(placement: Placement, table: LoadTable) -> Finding:
     busiest = placement.loads[table.busiest]
     task, architecture = busiest.task, placement.scenario.workload.architecture
     values: dict[str, object]
-    if not any(load.shards for load in placement.ps_loads) and architecture != "ps":
+    if architecture != "ps" and not any(load.shards for load in placement.ps_loads):
         values = {"peak_bytes": busiest.peak_bytes, "sent_bytes": busiest.sent_bytes}
         return Finding("workers_hold_all", values)
     if len(table.holders) < 2:

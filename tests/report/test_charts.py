@@ -67,7 +67,7 @@ def test_a_variable_keeps_its_colour_and_a_legend_names_only_what_is_drawn():
     alike = [var(f"{'tower/' * 6}{n}{'/kernel' * 5}", 4000 - 900 * n, 500) for n in range(3)]
     variables = [*alike, var("other variables", 900, 500), var("tiny", 1)]
     figures = figures_of(simulator.compare(scenario(variables, ps=3)))
-    charts = [chart for caption, pair in figures if caption.startswith("Load") for chart in pair]
+    charts = [chart for each in figures if each.caption.startswith("Load") for chart in each.charts]
     assert len(charts) == 4
     colours = {}
     for chart in charts:

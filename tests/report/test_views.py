@@ -7,11 +7,12 @@ import pytest
 from rich.console import Console
 
 import simulator
+from simulator.report.records import variable_csv
 from simulator.report.terminal import draw
 from simulator.report.view import Table, TableRow, View
 from simulator.report.views.placement import placement_view
 from simulator.report.views.result import result_view
-from tests.support.scenarios import placed, var
+from tests.support.scenarios import placed, scenario, var
 
 LINKS = {"default": {"network": "1 Gbit/s"}}
 TWO = [var("a", 2**20), var("b", 2**20)]
@@ -72,3 +73,20 @@ def test_a_prediction_has_no_more_digits_than_its_range_supports():
     result = simulator.predict(placed(TWO, hardware=LINKS, workload=workload))
     [rate] = re.findall(r"([\d,]+) examples/s", printed(result_view(result)))
     assert int(rate.replace(",", "")) == float(f"{result.timing.examples_per_s:.2g}")
+
+
+@pytest.mark.parametrize(("compute", "is_the_limit"), [("1 ms", True), ("9 s", False)])
+def test_a_hot_ps_that_does_not_limit_the_step_is_not_blamed(compute, is_the_limit):
+    placement = placed([TWO[0], var("b", 9)], hardware=LINKS, workload={"compute": compute})
+    first, second = result_view(simulator.predict(placement)).headline
+    assert first.startswith("ps 0 is hot")
+    assert second.startswith("The link of ps 0" if is_the_limit else "But that is not what limits")
+
+
+def test_when_no_size_fits_the_csv_is_of_the_size_that_the_headline_names():
+    variables = [var(f"v{index}", 2**18) for index in range(8)]
+    sizing = simulator.size(
+        scenario(variables, hardware={"/job:ps": {"memory": "1.5 MiB"}}), ps=[1, 4]
+    )
+    assert "the nearest, 4 ps" in sizing.recommendation
+    assert len(set(re.findall(r"task:\d", variable_csv(sizing)))) == 4

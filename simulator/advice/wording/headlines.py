@@ -53,6 +53,10 @@ def no_hot_ps(unit: str) -> str:
     return f"No ps is hot: {'the traffic is even' if unit == 'bytes' else 'all are equally busy'}."
 
 
+def hot_but_not_the_limit() -> str:
+    return "But that is not what limits the step."
+
+
 def busiest_is_uplink(rack: str, busy_s: float) -> str:
     return (
         f"The uplink of rack {quoted(rack)} is busier than any task's own link or CPU, at "

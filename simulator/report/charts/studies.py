@@ -47,7 +47,10 @@ def strategy_charts(comparison: Comparison) -> list[style.Chart]:
 
 
 def architecture_charts(comparison: Comparison) -> list[style.Chart]:
-    names = {row: name for name, row in comparison.architectures.items()}
+    names = {
+        row: name + " (an estimate)" * (name == "hybrid")
+        for name, row in comparison.architectures.items()
+    }
     if not (steps_s := {row: row.step_s for row in names if row.step_s}):
         return []
     unit = style.time_unit(max(steps_s.values()))
@@ -73,7 +76,8 @@ def _row_bars(
     """Each bar's label stands above it, which leaves a phone's whole width to the bars."""
     data = []
     for order, (row, value) in enumerate(values.items()):
-        roles = _roles(comparison, row)
+        # The recommendation is among strategies, and says nothing of architectures.
+        roles = [each for each in _roles(comparison, row) if not (names and each == "recommended")]
         name = printable(names[row] if names else row.label)
         text = ", ".join([f"{name}: {unit.spell(value)}", *roles])
         data.append(

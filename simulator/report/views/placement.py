@@ -8,7 +8,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from simulator.advice.diagnosis import diagnosis, load_shares, memory_verdict, thin_uplink, uplinks
+from simulator.advice.diagnosis import (
+    diagnosis,
+    load_shares,
+    memory_verdict,
+    thin_uplink,
+    uplinks,
+    uses_ps,
+)
 from simulator.cluster.cluster import Task
 from simulator.config.scenario import Scenario
 from simulator.engines.result import Result
@@ -125,10 +132,6 @@ def holder_loads(placement: Placement) -> list[TaskLoad]:
     return [load for load in placement.server_loads if load.shards or uses_ps(placement)]
 
 
-def uses_ps(placement: Placement) -> bool:
-    return bool(placement.ps_loads) and placement.scenario.workload.architecture != "all_reduce"
-
-
 def minor_tasks(tasks: Sequence[Task], rank: Callable[[Task], Any]) -> set[str]:
     """The devices that a terminal leaves out. Of many, it keeps the first few and the last."""
     minor = set()
@@ -187,7 +190,8 @@ def _uplink_table(table: LoadTable) -> Table | None:
 
 
 def imbalance_line(answer: Placement | Result) -> Line | None:
-    if not uses_ps(answer.placement if isinstance(answer, Result) else answer):
+    placement = answer.placement if isinstance(answer, Result) else answer
+    if len(placement.ps_loads) < 2 or not uses_ps(placement):
         return None
     return Line(
         f"Imbalance (busiest ps over the mean): traffic {answer.imbalance['traffic']:.2f}, "
@@ -197,7 +201,7 @@ def imbalance_line(answer: Placement | Result) -> Line | None:
 
 def _bound_line(placement: Placement) -> Line | None:
     """With one ps there is nothing to choose."""
-    if len(placement.ps_loads) < 2 or not uses_ps(placement) or not (bound := placement.bound):
+    if len(placement.ps_loads) < 2 or not (bound := placement.bound):
         return None
     return Line(f"The busiest ps is within {bound.gap:.1%} of the bound for these pieces")
 
@@ -239,9 +243,10 @@ def _moves(moved: Moves) -> Section:
         parts.append(f"{format_bytes(moved.added_bytes)} is new")
     if moved.removed_bytes:
         parts.append(f"{format_bytes(moved.removed_bytes)} is dropped")
-    sizes = [(f"{source} -> {target}", size) for (source, target), size in moved.transfers.items()]
-    if rest := sizes[_MOST_EXAMPLES:]:
-        sizes[_MOST_EXAMPLES:] = [(f"{len(rest):,} more", sum(size for _, size in rest))]
+    largest = moved.largest(_MOST_EXAMPLES)
+    sizes = [(f"{source} -> {target}", size) for (source, target), size in largest.items()]
+    if rest := moved.num_transfers - len(largest):
+        sizes.append((f"{rest:,} more", moved.bytes - sum(largest.values())))
     return [
         Line(f"From the old plan, {', '.join(parts)}.", "strong"),
         listing((route, format_bytes(size)) for route, size in sizes),

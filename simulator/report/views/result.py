@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
-from simulator.advice.diagnosis import diagnosis, uplinks
+from simulator.advice.diagnosis import diagnosis, other_limit, uplinks, uses_ps
 from simulator.engines.actors.measurement import Measurement
 from simulator.engines.flow.prediction import Prediction
 from simulator.engines.result import Result
@@ -34,7 +34,6 @@ from simulator.report.views.placement import (
     minor_tasks,
     pipeline_line,
     task_table,
-    uses_ps,
 )
 from simulator.studies.costs import cost_per_hour
 
@@ -67,9 +66,13 @@ def _with_prediction(view: View, result: Result, predicted: Prediction) -> View:
     times = [_phase_table(result), _utilisation_table(result, predicted)]
     if not placement.fits:
         return replace(view, sections=[[memory, *speed], [load]], appendix=times)
+    heat = diagnosis(result)
+    if heat.variable and heat.variable == result.timing.bottleneck.variable:
+        heat = replace(heat, values={**heat.values, "heaviest": None})  # the bottleneck names it
+    limit = filter(None, [other_limit(result), result.timing.bottleneck])
     return replace(
         view,
-        headline=[*view.headline, result.timing.bottleneck.message],
+        headline=[heat.message, " ".join(finding.message for finding in limit)],
         evidence=_causes(predicted),
         sections=[[*speed, _cost_line(result), memory], *([table] for table in times)],
         appendix=[load],
