@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from simulator.kernels.optimizer_spec import Api, OptimizerSpec
@@ -34,6 +35,7 @@ _SLOTS = {
 _KERAS_COUNTER = re.compile(r"(?:^|/)_?iterations?(?::0)?$")
 
 
+@lru_cache(maxsize=1024)  # a long model repeats a few words
 def optimizer_named(text: str, api: Api = "legacy") -> OptimizerSpec | None:
     """
     >>> [optimizer_named(each).name for each in ("tf.train.FtrlOptimizer", "Lazy Adam", "Adam_1")]

@@ -30,6 +30,7 @@ from simulator.readers.sheet import (
 from simulator.readers.slots import mark_by_name
 
 _COUNTS = ("rows", "dim", "lookups")
+_ID_COLUMNS = ("lookups", "per_example")
 _TOTAL = re.compile(r"(?:grand\s*|sub\W?)?(?:totals?|sum)(?P<more>[\s:(].*)?", re.IGNORECASE)
 _COMMENT_OR_RULE = re.compile(r"#(?:\s|$)|[-=:]{3,}$|```")
 # Alone in its row, this is a heading or a remark, while `user_id` is a variable without its size.
@@ -182,6 +183,8 @@ def _stated(fields: Mapping[str, str], field: str) -> str:
 
 
 def _lookup(fields: Mapping[str, str], shape: Shape, mark: str | None) -> Lookup | None:
+    if fields.keys().isdisjoint(_ID_COLUMNS):
+        return None
     ids = parse_cell_count(_stated(fields, "lookups") or "0", mark)
     per_example = 0 if ids else parse_cell_number(_stated(fields, "per_example") or "0", mark)
     check_limit(max(ids, round(per_example)), MAX_IDS, "lookups")
@@ -216,7 +219,9 @@ def _unread_cell_warnings(entries: Sequence[tuple[SheetRow, Mapping[str, str]]])
     warnings = []
     for column, read in readers.items():
         unread = [
-            (row, each) for row, each in entries if _stated(each, column) and read(each) is None
+            (row, each)
+            for row, each in entries
+            if column in each and _stated(each, column) and read(each) is None
         ]
         if unread:
             row, fields = unread[0]
@@ -239,19 +244,11 @@ def _cell_assumed(sheet: Sheet, entries: Sequence[Mapping[str, str]]) -> list[Fi
     untyped = [each["name"] for each in entries if "dtype" not in each]
     sizeless = [each["name"] for each in entries if not each.keys() & {"shape", "rows", "dtype"}]
     rounded = [each["name"] for each in entries if "E+" in each.get("rows", "")]
-    no_lookups = [
-        each["name"] for each in entries if "0" in map(each.get, ("lookups", "per_example"))
-    ]
-    both = [
-        each["name"]
-        for each in entries
-        if _stated(each, "lookups") and _stated(each, "per_example")
-    ]
-    idless = [
-        each["name"]
-        for each in entries
-        if _skew(each) and not any(_stated(each, key) for key in ("lookups", "per_example"))
-    ]
+    tables = [each for each in entries if not each.keys().isdisjoint((*_ID_COLUMNS, "skew"))]
+    ids = [(each, [_stated(each, column) for column in _ID_COLUMNS]) for each in tables]
+    no_lookups = [each["name"] for each, cells in ids if set(cells) - {""} == {"0"}]
+    both = [each["name"] for each, cells in ids if set(cells).isdisjoint({"", "0"})]
+    idless = [each["name"] for each, cells in ids if _skew(each) and not any(cells)]
     return [
         *(
             finding_about("blank_dtype", untyped)
