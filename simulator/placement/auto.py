@@ -19,9 +19,8 @@ from simulator.placement.shards import (
 from simulator.step.usage import Usages
 from strategies.partitioners import Auto, Partitioner
 
-_MOST_SHARDS = 64
 _MOST_SHARDS_PER_PS = 4
-_MOST_SHARDS_FOR_GRPC = 4096
+_MOST_SHARDS = 4096
 _EVEN_ENOUGH = 1.01
 
 
@@ -69,7 +68,7 @@ class AutoSplits:
             lengths = splittable_lengths(whole.variable, self._scenario)
             least = _count_for_grpc(whole, lengths, self._usages)
             if (longest := max(lengths)) > 1:
-                counts[owner] = range(least, min(longest, max(most, 2 * least)) + 1)
+                counts[owner] = range(least, min(longest, most) + 1)
         return counts
 
     def split(self, owner: int, count: int) -> Split:
@@ -133,7 +132,7 @@ def _count_for_grpc(whole: Shard, lengths: Sequence[int], usages: Usages) -> int
     count, largest = 1, whole
     while is_over_grpc_limit(largest, usages):
         count += 1 + count // 32
-        if count > min(max(lengths, default=0), _MOST_SHARDS_FOR_GRPC):
+        if count > min(max(lengths, default=0), _MOST_SHARDS):
             return 1
         largest = busiest_shard(whole, _split_into(count, whole.variable, lengths))
     return count

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -68,8 +68,14 @@ class ShardedModel:
         if auto is None:
             return request
 
+        known: dict[Hashable, Usage] = {}
+
         def described(index: int, shard: Shard) -> Variable:
-            usage = self._usages.of(shard)
+            # Unless ids are uneven, shards of one shape take the same, and a cut has two shapes.
+            lookup = shard.variable.lookup
+            is_even = not lookup or lookup.is_even(shard.variable.shape[0])
+            key = index, shard.count, shard.shape if is_even else shard.index
+            usage = known[key] = known.get(key) or self._usages.of(shard)
             if shard.index == 0:  # Adam's powers, if this variable has them, stay with it.
                 own_bytes = self._usages.stored_bytes(auto.wholes[index])
                 usage = _summed(usage, _storing(variables[index].stored_bytes - own_bytes))

@@ -11,7 +11,7 @@ import heapq
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,27 @@ class Packing:
         self.memory_bytes = np.array(machines.memory_bytes, float)
         for piece, server in placed:
             self.add(piece, server)
+
+    @classmethod
+    def of(
+        cls,
+        machines: Machines,
+        wholes: Sequence[Piece],
+        cutter: Cutter,
+        plan: Mapping[int, Sequence[int]],
+    ) -> Packing:
+        """From each owner's servers, one for each shard. Pins overrule those."""
+        pieces = cutter.cut_all(wholes, {owner: len(servers) for owner, servers in plan.items()})
+        placed = ((p, plan[p.owner][p.part] if p.pinned is None else p.pinned) for p in pieces)
+        return cls(machines, placed)
+
+    @property
+    def plan(self) -> dict[int, list[int]]:
+        """By owner, the server of each shard."""
+        plan = {owner: [0] * count for owner, count in self.counts.items()}
+        for piece, server in self.placed:
+            plan[piece.owner][piece.part] = server
+        return plan
 
     @property
     def placed(self) -> list[tuple[Piece, int]]:

@@ -29,6 +29,7 @@ _Move = tuple[tuple[int, int], ...]  # pieces by their index, each with its new 
 class Refiner:
     def __init__(self, estimator: StepEstimator) -> None:
         self._estimator, self.error = estimator, estimator.error
+        self.servers_are_alike = len(set(estimator.server_kinds)) == 1
         self._steps_s: dict[Packing, float] = {}
 
     def step_s(self, packing: Packing) -> float:

@@ -6,7 +6,6 @@ the order of the variables do not add up like that, so the estimator has the las
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,10 +14,11 @@ from strategies.heuristics import greedy, random, rendezvous, round_robin, split
 from strategies.interface import Plan, PlanRequest, Strategy
 from strategies.partitioners import MinSize
 from strategies.planner.bound import even_level
-from strategies.planner.improve import draft, memory_sizes
+from strategies.planner.improve import draft
+from strategies.planner.memory import MemorySaver
 from strategies.planner.nearby import moved_bytes, stay_near
 from strategies.planner.packing import Packing
-from strategies.planner.problem import Cutter, Machines, Piece, pieces_of, total_memory
+from strategies.planner.problem import Cutter, Machines, pieces_of
 from strategies.planner.refine import Refiner, levelled
 from strategies.planner.splitting import split_and_solve
 
@@ -27,16 +27,13 @@ _NOTABLE = 1.005
 _SLOWER_FOR_MEMORY = 1.008
 """Under the promised 1%, which leaves room for the estimate's error."""
 _SLOWER_TO_STAY = 1.04
-_NOTABLE_MEMORY = 1.05
-_NOTABLE_MEMORY_BYTES = 128 << 20
-_EVEN_MEMORY = 1.02
-_MODEST_TEMPORARIES = 0.05
-_ORDINARY_TEMPORARY_BYTES = 256 << 20
-_MEMORY_BISECTIONS = 2
+_HOPELESS = 1.05
 _USUAL_MOST_SHARDS = 64
 _USUAL_MOST_SHARDS_PER_PS = 4
+# Among many pieces on many like servers, nothing else comes notably nearer than the usual search.
 _MOST_PAIRS_FOR_OTHERS = 100_000
-"""Of a piece and a server. With more, no fixed rule comes near the search."""
+_MOST_PAIRS_TO_TUNE = 15_000
+_MOST_SPREAD_PIECES = 3_000
 
 
 def search(request: PlanRequest) -> Plan:
@@ -45,10 +42,7 @@ def search(request: PlanRequest) -> Plan:
     packing = searcher.leanest(searcher.quickest(usual))
     if any(variable.previous is not None for variable in variables):
         packing = searcher.nearest(packing, usual)
-    by_owner = {owner: [0] * count for owner, count in packing.counts.items()}
-    for piece, server in packing.placed:
-        by_owner[piece.owner][piece.part] = server
-    by_group = {variables[owner].group: servers for owner, servers in by_owner.items()}
+    by_group = {variables[owner].group: servers for owner, servers in packing.plan.items()}
     return [by_group[variable.group] for variable in variables]
 
 
@@ -91,33 +85,33 @@ class _Searcher:
 
     def _is_hopeless(self, packing: Packing) -> bool:
         """Nobody will run it, so its speed is not worth a search."""
-        return self._overflow(packing) > _NOTABLE_MEMORY
+        return self._overflow(packing) > _HOPELESS
 
     def quickest(self, usual: Packing) -> Packing:
         if not (refiner := self._refiner) or self._is_hopeless(usual):
             return usual
         self._ideal, ideal_s = refiner.ideal(self._wholes, self._machines)
-        others = list(self._by_other_strategies())
-        if self._step(usual) > ideal_s * _NOTABLE:
-            tuned = [self._with_one_way_pieces_spread(self._ideal)]
-            fitting = (each for each in (usual, *others, *tuned) if self._overflow(each) == 1)
-            starts = sorted(fitting, key=self._step)[:2]
-            tuned += [refiner.refined(each, self._machines) for each in starts]
-            # What was tuned to the estimate has also been tuned to its errors.
-            plain = self._best(usual, others)
-            enough_s = self._step(plain) / (1 + refiner.error)
-            others += [
-                p
-                for p in tuned
-                if self._step(p) < enough_s
-                or self._overflow(plain) > 1
-                or len(p.pieces) < len(plain.pieces)
-            ]
+        pairs = len(self._wholes) * len(self._machines)
+        others = list(self._by_other_strategies()) if pairs <= _MOST_PAIRS_FOR_OTHERS else []
+        is_small_or_uneven = pairs <= _MOST_PAIRS_TO_TUNE or not refiner.servers_are_alike
+        if self._step(usual) > ideal_s * _NOTABLE and is_small_or_uneven:
+            others += self._tuned(refiner, usual, others)
         if (best := self._best(usual, others)) is usual:
             return usual
         # Further searches should keep the shares that made it quick.
         times = Packing(self._machines, best.placed).times
         return Packing(levelled(self._machines, times), best.placed)
+
+    def _tuned(self, refiner: Refiner, usual: Packing, others: Sequence[Packing]) -> list[Packing]:
+        """What was tuned to the estimate was also tuned to its errors, so it must gain more."""
+        tuned = [self._with_one_way_pieces_spread(self._ideal)]
+        fitting = (each for each in (usual, *others, *tuned) if self._overflow(each) == 1)
+        tuned += [refiner.refined(p, self._machines) for p in sorted(fitting, key=self._step)[:2]]
+        plain = self._best(usual, others)
+        if self._overflow(plain) > 1:
+            return tuned
+        enough_s = self._step(plain) / (1 + refiner.error)
+        return [p for p in tuned if self._step(p) < enough_s or len(p.pieces) < len(plain.pieces)]
 
     def _with_one_way_pieces_spread(self, machines: Machines) -> Packing:
         """What is only pulled gets a balance of its own, so that each direction is even."""
@@ -149,7 +143,7 @@ class _Searcher:
             owner
             for owner in counts
             if shortest[owner] > max(level, 0.9 * max(shortest.values()))
-            and counts[owner] < open_counts[owner][-1]
+            and 1.5 * counts[owner] < open_counts[owner][-1]
         ]:
             before = max(shortest.values())
             for owner in crowded:
@@ -167,8 +161,6 @@ class _Searcher:
     def _by_other_strategies(self) -> Iterator[Packing]:
         """The other built-in strategies' plans: whole, and split as users of TensorFlow split."""
         request, cutter = self._request, self._cutter
-        if len(request.variables) * len(request.servers) > _MOST_PAIRS_FOR_OTHERS:
-            return
         seeded: list[Strategy] = [
             partial(strategy, seed=request.seed) for strategy in (random, rendezvous)
         ]
@@ -177,16 +169,14 @@ class _Searcher:
             variable = request.variables[owner]
             count = usual.count(variable.shape[0], variable.bytes)
             spread[owner] = min(max(count, allowed.start), allowed[-1])
-        is_spread_worth_it = spread != {owner: each.start for owner, each in cutter.counts.items()}
-        if (
-            is_spread_worth_it
-            and sum(spread.values()) * len(request.servers) <= _MOST_PAIRS_FOR_OTHERS
-        ):
+        if 0 < sum(spread.values()) - len(spread) <= _MOST_SPREAD_PIECES:
             yield from (self._by_strategy(each, spread) for each in (round_robin, greedy))
         for strategy in (round_robin, greedy, *seeded):
             yield self._by_strategy(strategy, cutter.required)
-        plan = split_large.plan(replace(request, shard_counts=cutter.counts))
-        yield self._packed([[each] if isinstance(each, int) else each for each in plan])
+        answer = split_large.plan(replace(request, shard_counts=cutter.counts))
+        plan = [[each] if isinstance(each, int) else each for each in answer]
+        if sum(map(len, plan)) - len(plan) <= _MOST_SPREAD_PIECES:
+            yield self._packed(plan)
 
     def _by_strategy(self, strategy: Strategy, counts: Mapping[int, int]) -> Packing:
         request = self._request
@@ -200,68 +190,17 @@ class _Searcher:
         return self._packed([[next(servers) for _ in each] for each in split])
 
     def _packed(self, plan: Sequence[Sequence[int]]) -> Packing:
-        counts = {owner: len(servers) for owner, servers in enumerate(plan)}
-        placed = (
-            (piece, plan[piece.owner][piece.part] if piece.pinned is None else piece.pinned)
-            for piece in self._cutter.cut_all(self._wholes, counts)
-        )
-        return Packing(self._machines, placed)
+        return Packing.of(self._machines, self._wholes, self._cutter, dict(enumerate(plan)))
 
     def leanest(self, quickest: Packing) -> Packing:
-        """The lowest peak memory found among the plans that are as good as equally quick."""
-        sizes = memory_sizes(self._machines)
-
-        def level(packing: Packing) -> float:
-            return max(used / size for used, size in zip(packing.peak_bytes, sizes, strict=True))
-
-        goal, best = self._least_memory_level(quickest, sizes), quickest
-        enough = level(quickest) / _NOTABLE_MEMORY
-        enough = min(enough, level(quickest) - _NOTABLE_MEMORY_BYTES / max(sizes))
-        if goal >= enough or self._overflow(quickest) > 1:
+        if self._overflow(quickest) > 1:
             return quickest
-        slowest = self._step(quickest) * _SLOWER_FOR_MEMORY
 
-        def attempt(cap: float) -> bool:
-            nonlocal best
-            caps = (
-                min(cap * a, b) for a, b in zip(sizes, self._machines.memory_bytes, strict=True)
-            )
-            capped = replace(self._ideal, memory_bytes=tuple(caps))
-            packing = split_and_solve(self._wholes, capped, self._cutter, is_thorough=False)
-            is_good = self._overflow(packing) == 1 and self._step(packing) <= slowest
-            if is_good and level(packing) < min(level(best), enough * _NOTABLE):
-                best = Packing(quickest.machines, packing.placed)
-            return level(best) <= cap * _NOTABLE_MEMORY and best is not quickest
+        def is_good(packing: Packing) -> bool:
+            slowest = self._step(quickest) * _SLOWER_FOR_MEMORY
+            return self._overflow(packing) == 1 and self._step(packing) <= slowest
 
-        if not attempt(goal) and (best is not quickest or attempt(enough)):
-            for _ in range(_MEMORY_BISECTIONS):
-                if level(best) <= goal * _NOTABLE_MEMORY:
-                    break
-                if not attempt(cap := math.sqrt(goal * level(best))):
-                    goal = cap
-        return best
-
-    def _least_memory_level(self, packing: Packing, sizes: Sequence[float]) -> float:
-        """An even share and modest temporaries, unless pins or an unsplittable piece need more."""
-        rigid = [whole for whole in self._wholes if whole.owner not in self._cutter.counts]
-        pins: dict[int, list[Piece]] = {}
-        for whole in rigid:
-            if whole.pinned is not None:
-                pins.setdefault(whole.pinned, []).append(whole)
-        even = total_memory(self._wholes).needed_bytes / sum(sizes)
-        now_bytes = max(memory.temporary_bytes for memory in packing.memories)
-        modest = max(_ORDINARY_TEMPORARY_BYTES / max(sizes), _MODEST_TEMPORARIES * even)
-        owner = max(self._wholes, key=lambda whole: whole.memory.temporary_bytes).owner
-        if (finest := self._cutter.counts.get(owner, (1,))[-1]) > 1:
-            modest = max(
-                modest, self._cutter.busiest(owner, finest).memory.temporary_bytes / max(sizes)
-            )
-        return max(
-            even * _EVEN_MEMORY + min(modest, now_bytes / max(sizes)),
-            *(whole.memory.peak_bytes / max(sizes) for whole in rigid),
-            *(total_memory(held).peak_bytes / sizes[server] for server, held in pins.items()),
-            0,
-        )
+        return MemorySaver(self._wholes, self._ideal, self._cutter, is_good).leanest(quickest)
 
     def nearest(self, fresh: Packing, usual: Packing) -> Packing:
         """What moves least, of the plans that are nearly as quick as one made from scratch."""

@@ -18,10 +18,13 @@ _EVEN_ENOUGH = 1.004
 
 _MEMORY_MARGIN = 1.002
 _HOPELESS = 1.05
-_LIMITS_TRIED = range(2, 8)
+_STRIDES = (1.06, 1.25, 2, 2, 2, 2, 2)
+"""The most by which each time limit that is tried exceeds the last that failed."""
+_LEAST_LIMITS_TRIED = 3
 _OVERFLOWS_TRIED = (1.01, 1.02, 1.04, 1.08, 1.16, 1.32)
 # A large model gets fewer attempts: each of these is the pieces placed over all of them.
 _EFFORT_ON_LIMITS = 50_000
+_EFFORT_PER_SERVER = 40
 _EFFORT_ON_OVERFLOW = 1_000
 _EFFORT_ON_FEWER_PIECES = 4_000
 _TRIES_FOR_FEWER_PIECES = range(8, 65)
@@ -119,7 +122,8 @@ class _Search:
             return best
         tried = [best, *self.attempts(best, target)]
         if not any(each.reaches(target) for each in tried):
-            tried += _spread_plans(self._wholes, self._machines, self._cutter, target)
+            most = _MOST_SPREAD_PIECES // (1 if self._is_thorough else 3)
+            tried += _spread_plans(self._wholes, self._machines, self._cutter, target, most)
         best, target = _choose(tried, target)
         return self.with_fewer_pieces(best, target) if self._is_thorough and best.fits else best
 
@@ -144,10 +148,9 @@ class _Search:
     def attempts(self, best: Packing, target: float) -> Iterator[Packing]:
         """Cut what overflows a time limit: the target, then by bisection the least that works."""
         low, high, limit = target, best.longest if best.fits else math.inf, target
-        affordable = (
-            self._is_thorough * _EFFORT_ON_LIMITS // max(len(self._wholes), len(best.pieces))
-        )
-        for _ in range(max(_LIMITS_TRIED[0], min(_LIMITS_TRIED[-1], affordable))):
+        effort = max(len(self._wholes), len(best.pieces)) + _EFFORT_PER_SERVER * len(best.times)
+        affordable = self._is_thorough * _EFFORT_ON_LIMITS // effort
+        for stride in _STRIDES[: max(_LEAST_LIMITS_TRIED, affordable)]:
             for packing in self._ways_to_reach(limit, every_way=limit == target):
                 yield packing
                 high = min(high, packing.longest) if packing.fits else high
@@ -157,7 +160,7 @@ class _Search:
                 low = limit
             if high <= low * _EVEN_ENOUGH:
                 return
-            limit = math.sqrt(low * high) if high < math.inf else low * 2
+            limit = min(math.sqrt(low * high), low * stride)
 
     def _ways_to_reach(self, time_limit: float, every_way: bool) -> Iterator[Packing]:
         """Each is likelier to reach the limit than the last, and tends to take more pieces."""
@@ -227,7 +230,7 @@ class _Search:
 
 
 def _spread_plans(
-    wholes: Sequence[Piece], machines: Machines, cutter: Cutter, time_limit: float
+    wholes: Sequence[Piece], machines: Machines, cutter: Cutter, time_limit: float, most: int
 ) -> Iterator[Packing]:
     """With ever smaller variables spread, until a plan reaches the limit or has too many pieces.
 
@@ -246,7 +249,7 @@ def _spread_plans(
             for owner, allowed in cutter.counts.items()
             if shares[owner] > large or allowed.start > 1
         }
-        if len(wholes) + sum(counts.values()) > _MOST_SPREAD_PIECES:
+        if len(wholes) + sum(counts.values()) > most:
             return
         if counts != tried:
             tried = counts

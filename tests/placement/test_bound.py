@@ -31,6 +31,7 @@ def test_no_placement_of_the_same_pieces_gets_below_it(seed):
         simulator.place(case, lambda vs, _, plan=plan: [*plan, *[0] * (len(vs) - len(plan))]).bound
         for plan in product(range(len(case.cluster.ps)), repeat=len(variables))
     ]
+    # `lower` is never reported above `achieved`, so a wrong one would vary with the placement.
     assert max(each.lower for each in bounds) == pytest.approx(min(each.lower for each in bounds))
 
 

@@ -81,3 +81,30 @@ def test_memory_comes_before_staying_near():
     case = scenario_of("resnet50", 4)
     smaller = case.vary({"hardware./job:ps/task:0.memory": "100 MiB"})
     assert simulator.place(smaller, "balanced", simulator.place(case, "balanced")).fits
+
+
+@pytest.mark.parametrize("routing", ["div", "mod"])
+@pytest.mark.parametrize("rows, num_shards", [(130, 4), (130, 6), (70, 3)])
+def test_a_table_that_grew_or_shrank_moves_only_the_rows_that_both_have(routing, rows, num_shards):
+    def table(rows, num_shards):
+        lookup = {"ids": 9, "routing": routing}
+        return placed([var("t", rows, 2, lookup=lookup, partitioner=fixed(num_shards))], ps=4)
+
+    old, new = table(100, 4), table(rows, num_shards)
+    ends = [tuple(p.locate("t", row).device for p in (old, new)) for row in range(min(rows, 100))]
+    moved = moves_between(old, new)
+    assert moved.transfers == {(a, b): 8 * n for (a, b), n in Counter(ends).items() if a != b}
+    assert (moved.added_bytes, moved.removed_bytes) == (
+        8 * max(rows - 100, 0),
+        8 * max(100 - rows, 0),
+    )
+
+
+def test_a_table_that_grew_a_little_stays_where_it_was():
+    def plan(rows, previous=None):
+        model = [var("t", rows, 64, lookup=9000), var("w", 10**5)]
+        return simulator.place(scenario_of({"variables": model}, 4), "balanced", previous)
+
+    moved = plan(102_000, plan(100_000)).moved
+    assert moved.added_bytes == 2000 * 256
+    assert moved.share < 0.2

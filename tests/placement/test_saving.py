@@ -7,7 +7,7 @@ from hypothesis import given, settings
 import simulator
 from tests.placement.generated import any_name, placements
 from tests.support.data import ROOT
-from tests.support.scenarios import devices, placed
+from tests.support.scenarios import devices, placed, var
 
 STORED = ROOT / "tests/data/stored/v1"
 
@@ -17,6 +17,7 @@ def reopened(placement, folder):
     return simulator.place(simulator.load(folder / "plan.yaml"), previous=placement)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(placements(names=any_name))
 def test_a_saved_plan_opens_as_the_same_placement(tmp_path_factory, placement):
@@ -44,6 +45,32 @@ def test_a_plan_needs_neither_the_models_file_nor_the_users_strategy(tmp_path):
     placement = placed(str(model), lambda variables, _: [len(v.name) % 2 for v in variables])
     model.unlink()
     assert devices(reopened(placement, tmp_path)) == devices(placement)
+
+
+def test_a_plan_keeps_its_ids_without_the_sample_and_every_newer_key(tmp_path):
+    sample = tmp_path / "ids.csv"
+    sample.write_text("id\n" + "".join(f"{n * n % 977}\n" for n in range(5000)))
+    variables = [
+        var("t", 1000, 8, lookup={"sample": str(sample), "columns": ["id"]}, growth="5%/month"),
+        var("u", 900, 8, lookup={"ids_per_example": 2, "zipf": 1.1, "hashed": True}),
+        var("w", 64, 64, reads=3, optimizer={"name": "adam", "api": "keras"}, partitioner="none"),
+        var("count", role="metric", trainable=False, writes=1),
+    ]
+    own = {"network": "1 Gbit/s", "rack": "a", "price": 2, "memory": "1 GiB", "reserved": "1 MiB"}
+    placement = placed(
+        {"variables": variables, "after": "6months"},
+        "balanced",
+        hardware={"default": own, "/job:worker": {"accelerators": 2}},
+        racks={"a": {"uplink": "5 Gbit/s"}},
+        workload={"batch_size": 100, "wire_dtype": "float16", "backup_workers": 1},
+    )
+    sample.unlink()
+    again = reopened(placement, tmp_path)
+    assert (again.variables, again.moved.bytes) == (placement.variables, 0)
+    assert again.to_dict()["tasks"] == placement.to_dict()["tasks"]
+    assert again.scenario.cluster.uplink_bytes_per_s == {"a": 625e6}
+    assert again.scenario.workload == placement.scenario.workload
+    assert again.scenario.model.variables[0].growth == placement.scenario.model.variables[0].growth
 
 
 def assert_still_says(found, stored):

@@ -22,6 +22,7 @@ def tables(rng):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_auto_fits_where_an_even_spread_does_and_is_as_quick(seed):
     rng = random.Random(seed)

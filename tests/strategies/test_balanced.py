@@ -46,6 +46,7 @@ def test_what_axis_0_cannot_cut_does_not_spoil_the_balance_under_v2(model):
     assert placement.imbalance["traffic"] <= 1.005
 
 
+@pytest.mark.slow
 @dense_models
 def test_the_predicted_step_is_no_worse_than_under_tensorflows_strategies(model):
     case = planner.scenario_of(model, 8).vary(steps=2, warmup=0)
@@ -114,6 +115,7 @@ def test_auto_splits_for_memory_and_for_grpc():
     assert not warnings_by_code(placed([var("w", 2**20, 2**10)], "balanced", ps=1), "grpc_limit")
 
 
+@pytest.mark.slow
 def test_another_process_finds_the_same_plan():
     config = ROOT / "configs/bert.yaml"
     expected = simulator.place(simulator.load(config).vary(ps=13)).to_dict()

@@ -1,0 +1,120 @@
+"""`balanced` by what users see: the predicted step, the peak memory, and real ids."""
+
+import pytest
+
+import simulator
+from benchmarks import planner_random
+from simulator.placement.request import ShardedModel
+from tests.support.data import ROOT
+from tests.support.scenarios import fixed, placed, ps, scenario, var
+
+LINKS = {"default": {"network": "10 Gbit/s"}}
+
+
+def step_s(placement):
+    return simulator.predict(placement).timing.step_s
+
+
+def peak_bytes(placement):
+    return max(load.peak_bytes for load in placement.ps_loads)
+
+
+@pytest.mark.slow
+def test_random_scenarios_are_seldom_slower_than_under_another_strategy():
+    outcomes = [planner_random.outcome(planner_random.random_scenario(n)) for n in range(36)]
+    assert max(each.bound_ratio for each in outcomes) <= 1
+    # docs/planning.md says where the estimate can misjudge.
+    assert sum(each.ratio > planner_random.MOST_SLOWER for each in outcomes) <= 1
+
+
+@pytest.mark.parametrize("transport", ["ideal", "grpc"])
+def test_workers_beside_one_ps_get_their_variables_there(transport):
+    cluster = {"ps": ["a:1", "b:1"], "worker": [f"a:{port}" for port in range(2, 6)]}
+    model = [var(f"w{i}", 2000, 1000 * (1 + i % 2 * 3)) for i in range(4)]
+    hardware = {"default": {"network": "1 Gbit/s"}}
+    options = {"cluster": cluster, "hardware": hardware, "transport": transport}
+    case = scenario(model, **options, workload={"compute": "100 ms", "steps": 3})
+    best_s = step_s(simulator.place(case, lambda *_: [0] * 4))
+    assert step_s(simulator.place(case, "balanced")) <= best_s * 1.01
+
+
+def test_a_thin_uplink_keeps_variables_in_the_workers_rack():
+    hardware = {"default": {"network": "10 Gbit/s", "rack": "a"}, ps(2): {"rack": "b"}}
+    options = {"hardware": hardware, "racks": {"b": {"uplink": "1 Gbit/s"}}, "transport": "ideal"}
+    loads = placed("vgg16", "balanced", ps=3, workers=8, **options).ps_loads
+    shares = [load.traffic_bytes / sum(each.traffic_bytes for each in loads) for load in loads]
+    assert shares == pytest.approx([10 / 21, 10 / 21, 1 / 21], abs=0.01)
+
+
+def test_one_connections_ceiling_calls_for_even_streams_on_unequal_links():
+    hardware = {"default": {"network": "100 Gbit/s"}, ps(0): {"network": "20 Gbit/s"}}
+    transport = {"name": "ideal", "connection_rate": "1 GB/s"}
+    options = {"hardware": hardware, "transport": transport}
+    assert placed("vgg16", "balanced", **options).imbalance["traffic"] < 1.02
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.parametrize("schedule", ["phased", "overlapped"])
+def test_the_estimate_is_the_predicted_step_where_links_share_evenly(mode, schedule):
+    workload = {"mode": mode, "schedule": schedule, "compute": "30 ms", "steps": 3}
+    model = [var(f"w{i}", 10**6 * (1 + i)) for i in range(5)]
+    placement = placed(model, workers=4, hardware=LINKS, transport="ideal", workload=workload)
+    request = ShardedModel(
+        placement.scenario, placement.shards, placement.constraints, ()
+    ).request()
+    rows = request.estimator().work(request.variables)
+    work = rows[None, :2].copy()
+    work[0] = rows[0::2].sum(axis=0), rows[1::2].sum(axis=0)
+    assert request.estimator().step_s(work)[0] == pytest.approx(step_s(placement), rel=0.02)
+
+
+def test_tables_are_split_for_a_low_peak_at_the_same_step():
+    tables = [var("cold", 10**8, 64, lookup=100), var("hot", 10**6, 64, lookup=10**5)]
+    case = scenario(tables, ps=4, workers=8, hardware=LINKS, workload={"compute": "50 ms"})
+    planned = simulator.place(case, "balanced")
+    stored_bytes = sum(load.stored_bytes for load in planned.ps_loads)
+    assert peak_bytes(planned) <= 1.15 * stored_bytes / 4
+    lopsided = case.vary({"model.overrides": {"cold": {"partitioner": "none"}}})
+    assert step_s(planned) <= 1.01 * step_s(simulator.place(lopsided, "balanced"))
+
+
+@pytest.mark.slow
+def test_the_shipped_dlrm_leaves_every_ps_room():
+    planned = simulator.place(simulator.load(ROOT / "configs/dlrm_terabyte.yaml"))
+    assert planned.imbalance["stored"] < 1.05
+    assert peak_bytes(planned) < 28 << 30
+
+
+def test_it_plans_with_temporaries_and_what_is_reserved():
+    def plan(**own):
+        hardware = {"/job:ps": {"memory": "160 MB", **own}}
+        return placed([var("w", 25 * 10**6, trainable=False)], "balanced", ps=1, hardware=hardware)
+
+    # 100 MB, and an initializer that holds two more copies of one shard.
+    roomy, tight = plan(), plan(reserved="40 MB")
+    assert roomy.fits and tight.fits
+    assert len(roomy.shards) >= 200 / 60 and len(tight.shards) >= 200 / 20
+
+
+def test_crowded_ids_get_more_than_64_shards(tmp_path):
+    sample = tmp_path / "ids.csv"
+    sample.write_text("id\n" + "".join(f"{10**6 - 1 - n % 8000}\n" for n in range(16_000)))
+    table = var("t", 10**6, 256, lookup={"sample": str(sample), "columns": ["id"]})
+    options = {"hardware": LINKS, "workload": {"batch_size": 4096}}
+    case = scenario([table], ps=4, workers=16, **options)
+    planned = simulator.place(case, "balanced")
+    assert len(planned.shards) > 64
+    assert step_s(planned) < 0.6 * step_s(simulator.place(case.vary(partitioner=fixed(64))))
+
+
+def test_hashed_ids_are_planned_for_as_even_ones():
+    def holders(**skew):
+        table = var("t", 10**6, 64, lookup={"ids": 9000, **skew})
+        return placed([table], "balanced", ps=4, workers=8, hardware=LINKS).holders
+
+    assert holders(zipf=1.2, hashed=True) == holders()
+
+
+def test_counters_and_what_is_marked_whole_stay_whole():
+    model = [var("auc", 10**6, role="metric"), var("w", 10**6, partitioner="none")]
+    assert [len(placed(model, name, ps=4).shards) for name in ("balanced", "split_large")] == [2, 2]
