@@ -140,6 +140,8 @@ class PlanRequest:
     """The one of those with the most traffic, without making the rest."""
     estimator: Callable[[], StepEstimator | None] = lambda: None
     """Gives None if no link has a rate, or if hundreds of ps each have workers beside them."""
+    simulate: Callable[[Plan], float] | None = None
+    """A plan's predicted step. It is slow, and is offered only where the estimate is rough."""
     seed: int = 0
 
 

@@ -106,8 +106,12 @@ def _failure(what: str, error: Exception, path: Path | None) -> InputError:
 
 
 def ask(planner: Planner, request: PlanRequest) -> list[list[int]]:
+    return checked(planner.plan(request), planner, request)
+
+
+def checked(answer: Plan, planner: Planner, request: PlanRequest) -> list[list[int]]:
     """For each variable, the server of each shard; or an error that says what was wrong."""
-    answer, variables = planner.plan(request), request.variables
+    variables = request.variables
     who, num_servers = f"The strategy {quoted(planner.name)}", len(request.servers)
     rule = f"Return one index from 0 to {num_servers - 1} for each variable" + (
         ", or a list with one for each of its shards." if planner.splits else "."

@@ -11,10 +11,11 @@ from dataclasses import replace
 
 from simulator.cluster.cluster import Task
 from simulator.config.scenario import AS_SAVED, Scenario
+from simulator.hooks import hook
 from simulator.parsing.errors import InputError
 from simulator.parsing.limits import MAX_SHARDS, check_limit
 from simulator.placement.auto import AutoSplits, is_auto, pinned_splits
-from simulator.placement.choice import BuiltInPlanner, ask, choose_strategy
+from simulator.placement.choice import BuiltInPlanner, ask, checked, choose_strategy
 from simulator.placement.constraints import resolve
 from simulator.placement.moves import OldPlan, moves_between
 from simulator.placement.placement import Placement
@@ -22,8 +23,11 @@ from simulator.placement.request import ShardedModel
 from simulator.placement.shards import choose_splits, make_shards
 from simulator.step.usage import Usages
 from strategies import Planner, Strategy, balanced
-from strategies.interface import Memory
+from strategies.interface import Memory, Plan
 from strategies.partitioners import Auto, Partitioner
+
+_MOST_SIMULATED = 6_000
+"""Pairs of a worker and a piece."""
 
 
 def place(
@@ -76,15 +80,38 @@ def _split_and_place(
     """The model as the planner splits it, and the server of all that then take a turn."""
     old = OldPlan(previous, model.scenario, model.shards) if previous else None
     auto = AutoSplits(model.scenario, default, model.shards, model.constraints, model.asked, old)
-    plan = ask(planner, model.request(old, auto))
-    splits = {
-        auto.wholes[index].position: auto.split(index, len(servers))
-        for index, servers in enumerate(plan)
-        if len(servers) > 1
-    }
-    if splits:
-        model = model.split_further(splits, keep_saved)
-    return model, [server for servers in plan for server in servers]
+
+    def applied(plan: Sequence[Sequence[int]]) -> tuple[ShardedModel, list[int]]:
+        splits = {
+            auto.wholes[index].position: auto.split(index, len(servers))
+            for index, servers in enumerate(plan)
+            if len(servers) > 1
+        }
+        split = model.split_further(splits, keep_saved) if splits else model
+        return split, [server for servers in plan for server in servers]
+
+    def simulate(plan: Plan) -> float:
+        try:
+            placement = _placement(*applied(checked(plan, planner, request)), planner, Auto.name)
+            return float(hook("simulate")(placement).timing.step_s)
+        except InputError:
+            return math.inf  # `place` must not fail on a plan that was only tried
+
+    request = model.request(old, auto)
+    if _is_worth_simulating(model):
+        request = replace(request, simulate=simulate)
+    return applied(ask(planner, request))
+
+
+def _is_worth_simulating(model: ShardedModel) -> bool:
+    """Whether the job is small, and has the shared links that the estimate can misjudge."""
+    scenario, cluster = model.scenario, model.scenario.cluster
+    hosts = [task.host for task in (*cluster.ps, *scenario.workers)]
+    return (
+        (len(set(hosts)) < len(hosts) or bool(cluster.uplink_bytes_per_s))
+        and all(host in cluster.link_bytes_per_s for host in hosts)
+        and len(scenario.workers) * max(len(model.shards), len(cluster.ps) ** 2) <= _MOST_SIMULATED
+    )
 
 
 def _placement(

@@ -20,6 +20,8 @@ Floats = Any
 
 PULL, PUSH, UPDATE = range(3)
 _MOST_PAIRED_SERVERS = 24
+_UNHIDDEN = 0.25
+"""The share of a server's core time that its transfers do not hide, as for small tensors."""
 _TINY = 1e-300
 
 
@@ -107,7 +109,8 @@ class Contention:
             longest_s = np.maximum(
                 longest_s, times_s[:, kinds, directions][:, :, None] * shares[sharers]
             )
-        return longest_s
+        cores_s = times_s[:, :, None, self.own_cores] * shares[0]
+        return longest_s + _UNHIDDEN * np.minimum(cores_s, longest_s - cores_s)
 
     def update_s(self, core_s: Floats) -> Floats:
         """On each server's cores; or on its host's, where the others' updates run beside them."""

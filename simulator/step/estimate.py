@@ -35,10 +35,9 @@ from strategies.interface import Variable
 _MOST_STAGES = 10
 _ASYNC_ROUNDS = 4
 _USUAL_ERROR, _SHARED_LINK_ERROR = 0.005, 0.04
-# These four were chosen against `predict`, on the first half of benchmarks/planner_random.py.
+# These three were chosen against `predict`, on the first half of benchmarks/planner_random.py.
 _SHUFFLED_WAIT = 0.7
 """The share of a shuffled stream that comes before the variable that is waited for longest."""
-_OTHERS_WEIGHT = 0.05
 _DRIFT = 0.9
 """How far uneven sharing takes async workers out of step, when each has one stream."""
 _ALIKE = 8
@@ -159,10 +158,7 @@ class Estimator:
         ready_s = forward_s + (1 - self._forward) * self._compute_s
         later = ready_s[:, None, :, 0, 0] >= ready_s[:, :, None, 0, 0] * (1 - 1e-9)
         contended = np.maximum(pushes, later @ (pushes * users * self._awaited[:, None]))
-        ends_s = self._ends_s(streams, forward_s, contended, 1) * (self._awaited > 0)
-        # The slowest worker meets more of the others' traffic, the longer they take too.
-        mean_s = ends_s @ self._sizes / (self._sizes @ (self._awaited > 0))
-        return (1 - _OTHERS_WEIGHT) * ends_s.max(axis=1) + _OTHERS_WEIGHT * mean_s
+        return (self._ends_s(streams, forward_s, contended, 1) * (self._awaited > 0)).max(axis=1)
 
     def _async_s(
         self, streams: _Streams, pulls: Floats, pushes: Floats, updates: Floats, drift: Floats

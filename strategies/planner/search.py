@@ -1,14 +1,15 @@
 """Choosing among plans by their estimated step, and then by their peak memory.
 
 The packing searches add up each server's own work. Shared links, a worker on a server's host and
-the order of the variables do not add up like that, so the estimator has the last word.
+the order of the variables do not add up like that, so the estimator has the last word; or, where
+it is offered, a simulation of the finalists.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from strategies.heuristics import greedy, random, rendezvous, round_robin, split_large
 from strategies.interface import Plan, PlanRequest, Strategy
@@ -27,6 +28,8 @@ _NOTABLE = 1.005
 _SLOWER_FOR_MEMORY = 1.008
 """Under the promised 1%, which leaves room for the estimate's error."""
 _SLOWER_TO_STAY = 1.04
+_ESTIMATE_CAN_MISS = 1.4
+"""A plan whose estimate is within this factor of the best is still in the running."""
 _HOPELESS = 1.05
 _USUAL_MOST_SHARDS = 64
 _USUAL_MOST_SHARDS_PER_PS = 4
@@ -42,8 +45,7 @@ def search(request: PlanRequest) -> Plan:
     packing = searcher.leanest(searcher.quickest(usual))
     if any(variable.previous is not None for variable in variables):
         packing = searcher.nearest(packing, usual)
-    by_group = {variables[owner].group: servers for owner, servers in packing.plan.items()}
-    return [by_group[variable.group] for variable in variables]
+    return searcher.answer(packing)
 
 
 class _Searcher:
@@ -58,7 +60,17 @@ class _Searcher:
         }
         self._cutter = Cutter.of(request).within(usual)
         estimator = request.estimator() if len(request.servers) > 1 else None
+        self._simulate = cache(request.simulate) if request.simulate and estimator else None
         self._refiner = Refiner(estimator) if estimator else None
+
+    def answer(self, packing: Packing) -> tuple[tuple[int, ...], ...]:
+        variables = self._request.variables
+        by_group = {variables[owner].group: tuple(each) for owner, each in packing.plan.items()}
+        return tuple(by_group[variable.group] for variable in variables)
+
+    def _checked_step(self, packing: Packing) -> float:
+        """The best figure there is: simulated where that is offered, and otherwise estimated."""
+        return self._simulate(self.answer(packing)) if self._simulate else self._step(packing)
 
     def _step(self, packing: Packing) -> float:
         if self._refiner:
@@ -74,8 +86,14 @@ class _Searcher:
         """`usual`, unless another overflows less or is notably quicker; then the simplest such."""
         least = min(map(self._overflow, (usual, *others)))
         fitting = [each for each in (usual, *others) if self._overflow(each) == least]
-        good_enough = min(map(self._step, fitting)) * _NOTABLE
-        good = [each for each in fitting if self._step(each) <= good_enough]
+        near = min(map(self._step, fitting)) * _ESTIMATE_CAN_MISS
+        distinct = {self.answer(each): each for each in reversed(fitting)} if self._simulate else {}
+        ranked = sorted(distinct.values() or fitting, key=self._step)
+        finalists = [each for each in ranked if self._step(each) <= near]
+        if len(finalists) == 1:
+            return finalists[0]
+        good_enough = min(map(self._checked_step, finalists)) * _NOTABLE
+        good = [each for each in finalists if self._checked_step(each) <= good_enough]
         return usual if usual in good else min(good, key=lambda packing: len(packing.pieces))
 
     def usual(self) -> Packing:
@@ -107,8 +125,7 @@ class _Searcher:
         tuned = [self._with_one_way_pieces_spread(self._ideal)]
         fitting = (each for each in (usual, *others, *tuned) if self._overflow(each) == 1)
         tuned += [refiner.refined(p, self._machines) for p in sorted(fitting, key=self._step)[:2]]
-        plain = self._best(usual, others)
-        if self._overflow(plain) > 1:
+        if self._simulate or self._overflow(plain := self._best(usual, others)) > 1:
             return tuned
         enough_s = self._step(plain) / (1 + refiner.error)
         return [p for p in tuned if self._step(p) < enough_s or len(p.pieces) < len(plain.pieces)]
@@ -197,8 +214,10 @@ class _Searcher:
             return quickest
 
         def is_good(packing: Packing) -> bool:
-            slowest = self._step(quickest) * _SLOWER_FOR_MEMORY
-            return self._overflow(packing) == 1 and self._step(packing) <= slowest
+            return self._overflow(packing) == 1 and all(
+                step(packing) <= step(quickest) * _SLOWER_FOR_MEMORY
+                for step in (self._step, self._checked_step)
+            )
 
         return MemorySaver(self._wholes, self._ideal, self._cutter, is_good).leanest(quickest)
 
@@ -215,6 +234,8 @@ class _Searcher:
             homes = [piece.home if piece.pinned is None else piece.pinned for piece in pieces]
             placed = [(p, home) for p, home in zip(pieces, homes, strict=True) if home is not None]
             tried += [Packing(self._machines, placed)] * (len(placed) == len(pieces))
-        slowest, fullest = self._step(fresh) * _SLOWER_TO_STAY, self._overflow(fresh)
-        good = (p for p in tried if self._step(p) <= slowest and self._overflow(p) <= fullest)
+        slowest, fullest = self._checked_step(fresh) * _SLOWER_TO_STAY, self._overflow(fresh)
+        good = (
+            p for p in tried if self._overflow(p) <= fullest and self._checked_step(p) <= slowest
+        )
         return min((*good, fresh), key=moved_bytes)

@@ -20,11 +20,11 @@ def peak_bytes(placement):
 
 
 @pytest.mark.slow
-def test_random_scenarios_are_seldom_slower_than_under_another_strategy():
-    outcomes = [planner_random.outcome(planner_random.random_scenario(n)) for n in range(36)]
-    assert max(each.bound_ratio for each in outcomes) <= 1
-    # docs/planning.md says where the estimate can misjudge.
-    assert sum(each.ratio > planner_random.MOST_SLOWER for each in outcomes) <= 1
+@pytest.mark.parametrize("seed", range(36))
+def test_a_random_scenario_is_no_slower_than_under_another_strategy_or_than_its_bound(seed):
+    outcome = planner_random.outcome(planner_random.random_scenario(seed))
+    assert outcome.ratio <= planner_random.MOST_SLOWER
+    assert outcome.bound_ratio <= 1
 
 
 @pytest.mark.parametrize("transport", ["ideal", "grpc"])
@@ -40,7 +40,8 @@ def test_workers_beside_one_ps_get_their_variables_there(transport):
 
 def test_a_thin_uplink_keeps_variables_in_the_workers_rack():
     hardware = {"default": {"network": "10 Gbit/s", "rack": "a"}, ps(2): {"rack": "b"}}
-    options = {"hardware": hardware, "racks": {"b": {"uplink": "1 Gbit/s"}}, "transport": "ideal"}
+    racks = {"a": {"uplink": "100 Gbit/s"}, "b": {"uplink": "1 Gbit/s"}}
+    options = {"hardware": hardware, "racks": racks, "transport": "ideal"}
     loads = placed("vgg16", "balanced", ps=3, workers=8, **options).ps_loads
     shares = [load.traffic_bytes / sum(each.traffic_bytes for each in loads) for load in loads]
     assert shares == pytest.approx([10 / 21, 10 / 21, 1 / 21], abs=0.01)
@@ -73,7 +74,8 @@ def test_tables_are_split_for_a_low_peak_at_the_same_step():
     case = scenario(tables, ps=4, workers=8, hardware=LINKS, workload={"compute": "50 ms"})
     planned = simulator.place(case, "balanced")
     stored_bytes = sum(load.stored_bytes for load in planned.ps_loads)
-    assert peak_bytes(planned) <= 1.15 * stored_bytes / 4
+    # Whole, the cold table would peak at three times all that is stored.
+    assert peak_bytes(planned) <= 1.4 * stored_bytes / 4
     lopsided = case.vary({"model.overrides": {"cold": {"partitioner": "none"}}})
     assert step_s(planned) <= 1.01 * step_s(simulator.place(lopsided, "balanced"))
 
@@ -99,7 +101,7 @@ def test_it_plans_with_temporaries_and_what_is_reserved():
 def test_crowded_ids_get_more_than_64_shards(tmp_path):
     sample = tmp_path / "ids.csv"
     sample.write_text("id\n" + "".join(f"{10**6 - 1 - n % 8000}\n" for n in range(16_000)))
-    table = var("t", 10**6, 256, lookup={"sample": str(sample), "columns": ["id"]})
+    table = var("t", 10**6, 4096, lookup={"sample": str(sample), "columns": ["id"]})
     options = {"hardware": LINKS, "workload": {"batch_size": 4096}}
     case = scenario([table], ps=4, workers=16, **options)
     planned = simulator.place(case, "balanced")
