@@ -107,8 +107,8 @@ def add_hardware(
         if str(key).lower() in HardwareEntry.model_fields:
             checker.note(path, f"belongs under a pattern. Write `default: {{{key}: ...}}`.", where)
             continue
-        if message := misplaced(str(key).lower()) if key not in KNOWN_JOBS else None:
-            checker.note(("hardware",), message, where)
+        if key not in KNOWN_JOBS and (home := misplaced(str(key).lower())):
+            checker.note(("hardware",), home, where)
             continue
         entry = checker.section(HardwareEntry, {} if fields is None else fields, path, where)
         with checker.at(path, where):

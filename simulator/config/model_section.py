@@ -107,7 +107,7 @@ def _changes(entry: Declared[VariableSpec], base: VariableSpec | None) -> dict[s
         found.setdefault("trainable", False)
     if "partitioner" in found:
         found["saved_devices"] = ()  # they belonged to the old shards
-    if lookup := entry.given().get("lookup"):
+    if lookup := found.get("lookup"):
         found["lookup"] = lookup.over(base.lookup if base else None)
     return found
 

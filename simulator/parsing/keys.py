@@ -103,7 +103,7 @@ def to_config(value: Any, **implied: Any) -> dict[str, Any]:
     for name, each in keys_of(value.__class__).items():
         held = getattr(value, each.field)
         default = implied.get(name, MISSING if each.always_written else each.default)
-        if held != default:
+        if held is not default and held != default:
             config[name] = each.write(held)
     return config
 

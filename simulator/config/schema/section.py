@@ -99,7 +99,8 @@ class Section(BaseModel):
 
     def given(self) -> dict[str, Any]:
         """The keys that were written, with their values."""
-        return {name: value for name, value in self if name in self.model_fields_set}
+        given = self.model_fields_set
+        return {name: value for name, value in vars(self).items() if name in given}
 
     def to_dict(self) -> dict[str, Any]:
         """The keys that were written, as plain data that reads back the same."""
