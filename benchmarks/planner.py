@@ -1,6 +1,6 @@
 """The quality and speed of `balanced`, against even shares, brute force and the other strategies.
 
-Run as `python -m benchmarks.planner [quality] [speed]`. The exit status is 1 if a target is missed.
+Run as `python -m benchmarks.planner [quality] [speed] [growth]`. It exits with 1 on a miss.
 """
 
 from __future__ import annotations
@@ -199,13 +199,13 @@ def layers(count: int, ps: int) -> Scenario:
     return scenario_of({"variables": variables}, ps, "grpc")
 
 
-def seconds(scenario: Scenario, strategy: str, repeats: int) -> float:
+def seconds(scenario: Scenario, strategy: str, repeats: int, old: Placement | None = None) -> float:
     times_s = []
     for _ in range(repeats):
         _expected_rows.cache_clear()
-        started_s = time.perf_counter()
-        simulator.place(scenario, strategy)
-        times_s.append(time.perf_counter() - started_s)
+        started_s = time.process_time()
+        simulator.place(scenario, strategy, old)
+        times_s.append(time.process_time() - started_s)
     return statistics.median(times_s)
 
 
@@ -223,8 +223,33 @@ def speed() -> Iterator[Row]:
     yield "  peer, round robin: s", seconds(scenario, "round_robin", 3), None, ".2f"
 
 
+def growth() -> Iterator[Row]:
+    """Ten times the ps should take about ten times as long, at most."""
+    table = {"name": "t", "shape": [10**9, 64], "lookup": {"ids": 10**5, "routing": "mod"}}
+    cases = {
+        "BERT": lambda ps: scenario_of("bert_base_uncased", ps, "grpc"),
+        "100 tables": lambda ps: tables(100, ps),
+    }
+    for label, case in cases.items():
+        few_s, many_s = (seconds(case(ps), "balanced", 1) for ps in (100, 1000))
+        yield f"{label}, 1,000 ps: s", many_s, None, ".2f"
+        yield "  over 100 ps", many_s / few_s, 12, ".1f"
+    recut_s = []
+    for ps in (100, 1000):
+        before, after = (scenario_of({"variables": [table]}, n, "grpc") for n in (ps - 1, ps))
+        recut_s.append(seconds(after, "balanced", 1, simulator.place(before, "split_large")))
+    yield "a mod table cut anew, from 999 to 1,000 ps: s", recut_s[1], None, ".2f"
+    yield "  over 99 to 100 ps", recut_s[1] / recut_s[0], 12, ".1f"
+    hopeless = scenario_of("dlrm_criteo_terabyte", 8, "grpc", memory="1 GiB")
+    yield "the DLRM in 8 GiB: s", seconds(hopeless, "balanced", 1), 1, ".2f"
+
+
 def main() -> int:
-    parts = {"quality": (on_dense_models, on_small_cases, on_resizing), "speed": (speed,)}
+    parts = {
+        "quality": (on_dense_models, on_small_cases, on_resizing),
+        "speed": (speed,),
+        "growth": (growth,),
+    }
     missed = 0
     for part in (each for name in sys.argv[1:] or parts for each in parts[name]):
         for label, figure, limit, style in part():

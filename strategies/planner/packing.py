@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strategies.interface import Memory
-from strategies.planner.problem import Cutter, Machines, Piece, total_memory
+from strategies.planner.problem import Cutter, Machines, Piece, joined, total_memory
 
 Floats = NDArray[Any]
 
@@ -281,6 +281,8 @@ def fewest_shards(
         trial = packing.scratch()
         filler = _Filler(trial, time_limit, count)
         shards = sorted(cutter.cut(piece.owner, count), key=lambda shard: -shard.traffic_bytes)
+        if _shares_with_room(packing, joined(shards), time_limit).sum() < 1:
+            break  # each shard adds requests, so more would not fit either
         if all(filler.add(shard, is_bulky=time_limit == math.inf) for shard in shards):
             return trial.placed
     return []
