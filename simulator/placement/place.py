@@ -80,6 +80,7 @@ def _split_and_place(
     """The model as the planner splits it, and the server of all that then take a turn."""
     old = OldPlan(previous, model.scenario, model.shards) if previous else None
     auto = AutoSplits(model.scenario, default, model.shards, model.constraints, model.asked, old)
+    request = model.request(old, auto)
 
     def applied(plan: Sequence[Sequence[int]]) -> tuple[ShardedModel, list[int]]:
         splits = {
@@ -97,7 +98,6 @@ def _split_and_place(
         except InputError:
             return math.inf  # `place` must not fail on a plan that was only tried
 
-    request = model.request(old, auto)
     if _is_worth_simulating(model):
         request = replace(request, simulate=simulate)
     return applied(ask(planner, request))

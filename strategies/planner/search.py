@@ -68,6 +68,11 @@ class _Searcher:
         by_group = {variables[owner].group: tuple(each) for owner, each in packing.plan.items()}
         return tuple(by_group[variable.group] for variable in variables)
 
+    def _busy_part(self, packing: Packing) -> tuple[tuple[int, ...], ...]:
+        """Of the answer, what bears on the step: an optimizer's scalars do not."""
+        pairs = zip(self._request.variables, self.answer(packing), strict=True)
+        return tuple(servers for variable, servers in pairs if variable.traffic_bytes)
+
     def _checked_step(self, packing: Packing) -> float:
         """The best figure there is: simulated where that is offered, and otherwise estimated."""
         return self._simulate(self.answer(packing)) if self._simulate else self._step(packing)
@@ -87,7 +92,7 @@ class _Searcher:
         least = min(map(self._overflow, (usual, *others)))
         fitting = [each for each in (usual, *others) if self._overflow(each) == least]
         near = min(map(self._step, fitting)) * _ESTIMATE_CAN_MISS
-        distinct = {self.answer(each): each for each in reversed(fitting)} if self._simulate else {}
+        distinct = {self._busy_part(p): p for p in reversed(fitting)} if self._simulate else {}
         ranked = sorted(distinct.values() or fitting, key=self._step)
         finalists = [each for each in ranked if self._step(each) <= near]
         if len(finalists) == 1:
