@@ -77,6 +77,7 @@ def test_losing_a_ps_moves_little_more_than_it_held():
     assert new.imbalance["traffic"] <= 1.05
 
 
+@pytest.mark.slow
 def test_memory_comes_before_staying_near():
     case = scenario_of("resnet50", 4)
     smaller = case.vary({"hardware./job:ps/task:0.memory": "100 MiB"})

@@ -98,6 +98,7 @@ def test_it_plans_with_temporaries_and_what_is_reserved():
     assert len(roomy.shards) >= 200 / 60 and len(tight.shards) >= 200 / 20
 
 
+@pytest.mark.slow
 def test_crowded_ids_get_more_than_64_shards(tmp_path):
     sample = tmp_path / "ids.csv"
     sample.write_text("id\n" + "".join(f"{10**6 - 1 - n % 8000}\n" for n in range(16_000)))
