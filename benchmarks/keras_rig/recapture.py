@@ -13,7 +13,7 @@ from pathlib import Path
 # As on the machine of the records, where TensorFlow leaves oneDNN off.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
-import simulator.capture
+import simulator
 from benchmarks.keras_rig import roles  # which sets TensorFlow's threads as the rig has them
 from benchmarks.keras_rig.records import CAPTURED, RUNS, UNUSUAL, captured_path, read_records
 from benchmarks.rig.links import Json
@@ -23,7 +23,7 @@ from simulator.capture.writing import config_text
 
 def capture_job(job: Json) -> Scenario:
     job = {**job, "file": Path(__file__).with_name(Path(job["file"]).name)}
-    return simulator.capture.capture(partial(roles.build, job))
+    return simulator.capture(partial(roles.build, job))
 
 
 def main(programs: list[str]) -> None:

@@ -157,6 +157,13 @@ class _LocalExtended(on_cluster.ParameterServerStrategyV2Extended):  # type: ign
         with tf.device(device), tf.distribute.ReplicaContext(self._container_strategy(), 0):
             return fn(*args, **kwargs)
 
+    def _batch_reduce_to(self, reduce_op: Any, pairs: Any, options: Any) -> list[Any]:
+        """The parent copies each gradient to its variable's device, less the job and the task.
+
+        On a cluster that is the worker's own CPU, but here it would be the ps.
+        """
+        return [value for value, _ in pairs]
+
     def _experimental_distribute_dataset(self, dataset: Any, options: Any) -> Any:
         return dataset
 
