@@ -16,7 +16,7 @@ from simulator.capture.graph import PlacedGraph, place_step
 from simulator.capture.optimizers import known_name, optimizer_spec
 from simulator.capture.program import Build, definition_of, program_errors
 from simulator.capture.strategy import PS, CreatedVariable, LocalStrategy, require_memory
-from simulator.capture.timing import Timing, time_worker
+from simulator.capture.timing import Timing, fit_update, time_worker
 from simulator.capture.tracing import TracedStep, trace_step
 from simulator.capture.traffic import TableUse, Traffic, VariableUse, count_traffic
 from simulator.config.load import load
@@ -61,7 +61,8 @@ def describe(build: Build) -> Scenario:
         *_of_input(traffic, timing),
     )
     warnings = (*scenario.model.warnings, *dict.fromkeys(findings))
-    return replace(scenario, model=replace(scenario.model, warnings=warnings))
+    model = replace(scenario.model, warnings=warnings)
+    return replace(scenario, model=model, transport=fit_update(scenario, graph, step))
 
 
 def _made_outside(

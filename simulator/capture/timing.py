@@ -1,4 +1,4 @@
-"""The worker's time for a step, apart from the update, and the machine that it was taken on."""
+"""The worker's time for a step, apart from the update, and the rate of a large update."""
 
 from __future__ import annotations
 
@@ -10,17 +10,20 @@ import re
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import tensorflow as tf
 
 from simulator.capture.graph import PlacedGraph
 from simulator.capture.tracing import Batch, TracedStep
+from simulator.cluster.transport import Transport
+from simulator.config.scenario import Scenario
 
 _WARM_UP_RUNS = 2
 _FEWEST_RUNS, _ENOUGH_RUNS = 3, 20
 _ENOUGH_S, _MOST_S = 1.5, 15.0
+_LEAST_TIMED_BYTES = 32 << 20
 _INPUT_WINDOW_S = 0.3
 _UNDISTURBED = 0.9
 """A run counts if it had this share of the CPU that the best runs had."""
@@ -56,6 +59,39 @@ def time_worker(graph: PlacedGraph, step: TracedStep) -> Timing:
     core_s = 0.0 if has_gpu else cpu_s + input_cpu_s
     compute_s = max(wall_s, input_s, core_s / _usable_cores())
     return Timing(compute_s, core_s / compute_s, wall_s, input_s, _machine(has_gpu))
+
+
+def fit_update(scenario: Scenario, graph: PlacedGraph, step: TracedStep) -> Transport:
+    """The transport, with the rates at which this machine updates the large variables.
+
+    Those differ fourfold between builds of TensorFlow, as one pools memory and another maps it
+    anew for each temporary. Smaller updates are too short to time, and leave the defaults.
+    """
+    transport, written_bytes, allocated_bytes = scenario.transport, 0.0, 0.0
+    for variable in scenario.model.variables:
+        optimizer = scenario.optimizer_of(variable)
+        by_rows = bool(variable.lookup and variable.lookup.gradient == "sparse")
+        is_whole = variable.trainable and (not by_rows or optimizer.rewrites_whole_table)
+        if is_whole and variable.bytes >= _LEAST_TIMED_BYTES:
+            written_bytes += variable.pushes * variable.bytes * optimizer.passes(by_rows)
+            allocated_bytes += variable.pushes * variable.bytes * optimizer.allocations(by_rows)
+    if not allocated_bytes:
+        return transport
+
+    def cpu_s(variant: PlacedGraph) -> float:
+        with variant.running() as run:
+            times = [_seconds(lambda: run(step.first_batches[0])) for _ in range(_FEWEST_RUNS)]
+        return statistics.median(cpu for _, cpu in times)
+
+    whole_s, worker_s = cpu_s(graph), cpu_s(graph.without_updates())
+    if (update_s := whole_s - worker_s) < worker_s / 2:  # lost in the worker's own variation
+        return transport
+    allocation_s = max(update_s - written_bytes / transport.update_bytes_per_s, update_s / 100)
+    return replace(
+        transport,
+        update_bytes_per_s=float(f"{written_bytes / (update_s - allocation_s):.3g}"),
+        allocation_bytes_per_s=float(f"{allocated_bytes / allocation_s:.3g}"),
+    )
 
 
 def _typical(action: Callable[[], None]) -> tuple[float, float]:

@@ -17,6 +17,7 @@ _ABOUT = {
     ", and round robin replays your job's placement.",
     "workload": "`compute` is a worker's step, less the update. Correct it if your workers differ "
     "from the machine that it was timed on.",
+    "transport": "How fast that machine updated the large variables.",
     "model": "In creation order. `reads` and `writes` count whole pulls and pushes in a step.",
 }
 _HARDWARE_EXAMPLE = "# hardware:\n#   default: {network: 10 Gbit/s, memory: 32 GiB, cores: 8}\n"
@@ -32,6 +33,7 @@ def config_text(scenario: Scenario, program: str) -> str:
     sections = [
         _comment(about) + (to_yaml({key: config[key]}) if key in config else _HARDWARE_EXAMPLE)
         for key, about in _ABOUT.items()
+        if key != "transport" or isinstance(config[key], dict)
     ]
     return "\n".join([f"{head}version: {config['version']}\n", *sections])
 
