@@ -43,7 +43,7 @@ def record(program: str, folder: Path) -> Json:
     }
     source, config, module = (folder / name for name in ("train.py", "job.yaml", "placement.py"))
     source.write_text(
-        f"from benchmarks.keras_rig import roles, programs\n"
+        f"from benchmarks.keras_rig import roles, programs  # roles sets the threads\n"
         f"def build(): return programs.{program}({job['optimizer']!r})\n"
     )
     _run("simulator", "capture", f"{source}:build", "--out", config)
