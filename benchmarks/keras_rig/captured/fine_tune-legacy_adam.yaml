@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 32
-  compute: 3.96 ms
-  compute_cores: 0.93
+  compute: 4.63 ms
+  compute_cores: 1.1
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: adam, epsilon: 1.0e-07}
 

@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 32
-  compute: 7.12 ms
-  compute_cores: 1.06
+  compute: 8.27 ms
+  compute_cores: 1.19
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: adam, api: keras}
 

@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 32
-  compute: 12.1 ms
-  compute_cores: 0.65
+  compute: 7.68 ms
+  compute_cores: 1.26
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: sgd, learning_rate: 0.001}
 

@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 4
-  compute: 63.9 ms
-  compute_cores: 0.46
+  compute: 34.2 ms
+  compute_cores: 1.01
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: adam, api: keras}
 

@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 4
-  compute: 40.7 ms
-  compute_cores: 0.62
+  compute: 21 ms
+  compute_cores: 1.29
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: sgd, learning_rate: 0.001}
 

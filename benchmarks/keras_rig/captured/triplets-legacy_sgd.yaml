@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 16
-  compute: 2.38 ms
-  compute_cores: 1.37
+  compute: 3.43 ms
+  compute_cores: 1.16
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: sgd, learning_rate: 0.001}
 
