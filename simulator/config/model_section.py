@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from simulator.config.checker import Checker
@@ -159,10 +162,29 @@ class _Overrider:
         # A name may hold brackets, so an exact match is tried first.
         names = [glob] if glob in self._positions else []
         if not names and _WILDCARD.search(glob):
-            names = list(filter(re.compile(fnmatch.translate(glob)).match, self._positions))
+            names = list(filter(re.compile(fnmatch.translate(glob)).match, self._candidates(glob)))
         if not names and self._unread is not None and not fnmatch.filter(self._unread, glob):
             raise InputError(f"matches no variable. {self._suggestion(glob)}")
         return [position for name in names for position in self._positions[name]]
+
+    def _candidates(self, glob: str) -> Iterator[str]:
+        """The names that hold the glob's longest plain part.
+
+        One search of all the names is far quicker than a match against each.
+        """
+        names, text, ends = self._joined_names
+        plain = max(_WILDCARD.split(glob.partition("[")[0]), key=len)
+        start = 0
+        while start < len(text) and (found := text.find(plain, start)) >= 0:
+            index = bisect_right(ends, found)
+            yield names[index]
+            start = ends[index]
+
+    @cached_property
+    def _joined_names(self) -> tuple[list[str], str, list[int]]:
+        """The names; a text with a line for each; and where in it each line ends."""
+        lines = [f"{name}\n" for name in self._positions]
+        return list(self._positions), "".join(lines), list(accumulate(map(len, lines)))
 
     def _suggestion(self, glob: str) -> str:
         core = glob.strip("*")

@@ -1,3 +1,4 @@
+import fnmatch
 import json
 import shutil
 
@@ -66,6 +67,14 @@ def test_overrides_apply_in_order_and_merge_into_a_lookup():
     ).model.variables
     assert (first.lookup.ids, first.lookup.zipf) == (2048, 1.1)
     assert (second.lookup, second.dtype, second.trainable) == (None, "int8", False)
+
+
+@pytest.mark.parametrize("glob", ["*", "a*", "*b", "*a*b*", "?b*", "*[ab]", "a[!a]*", "*\n*"])
+def test_a_glob_picks_what_fnmatch_picks(glob):
+    names = ["a", "b", "ab", "abab", "ba", "a\nb", "c/ab/d"]
+    model = {"variables": [var(name, 1) for name in names], "overrides": {glob: {"init": 1}}}
+    picked = [each.name for each in scenario(model).model.variables if each.init]
+    assert picked == [name for name in names if fnmatch.fnmatchcase(name, glob)]
 
 
 BASE = "cluster: {ps: 2, Worker: 1}\nhardware:\n  default: &box {cores: 2}\n  /job:ps: *box\n"

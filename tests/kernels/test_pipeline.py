@@ -59,6 +59,7 @@ def drawn_by_tensorflow(pipeline, most=25):
         "range 5; repeat -1; take 0; repeat -1; batch 2",
     ],
 )
+@pytest.mark.slow
 def test_a_pipeline_yields_what_tf_data_does(text):
     assert drawn(stages(text)) == drawn_by_tensorflow(stages(text))
 
@@ -73,6 +74,7 @@ def test_a_pipeline_yields_what_tf_data_does(text):
         max_size=5,
     ),
 )
+@pytest.mark.slow
 def test_any_pipeline_yields_what_tf_data_does_or_fails_where_it_fails(count, rest):
     pipeline = (Stage("range", count), *rest)
     try:
