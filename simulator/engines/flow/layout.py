@@ -18,6 +18,7 @@ from simulator.parsing.errors import InputError
 from simulator.step.step import COORDINATOR, SELF, Kind, Op, Step
 
 _MOST_CONNECTIONS = 256 * 4096  # which take about 1.5 GB
+_MOST_QUEUED_BYTES = 128 << 10  # A calibrated `burst` may be huge, and says nothing of queues.
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,7 +195,8 @@ def _links(step: Step, directions: Records) -> Records:
         duplex_ratio=np.ravel([(ratio if k.kind == "link" else math.inf, math.inf) for k in links]),
         # A full link queues about a burst. A transfer waits there, and so do the two exchanges
         # that start and end it.
-        queue_bytes=transport.burst_bytes * (1 + 2 * transport.control_messages),
+        queue_bytes=min(transport.burst_bytes, _MOST_QUEUED_BYTES)
+        * (1 + 2 * transport.control_messages),
         full_level=math.inf,
         ack_level=math.inf,
         level=math.inf,
