@@ -2,7 +2,7 @@
 
 `python -m benchmarks.end_to_end` prints the predicted and the measured gain over TensorFlow's own
 placement, from the records in keras_rig/end_to_end. `--record [PROGRAM ...]` first does it all
-again, which needs root and about a minute for each program.
+again, which needs root and about two minutes for each program.
 """
 
 from __future__ import annotations
