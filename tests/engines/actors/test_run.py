@@ -29,6 +29,11 @@ def phases_s(result, device, phase):
     return np.array([span.end_s - span.start_s for span in spans])
 
 
+def counted_steps_s(result, device):
+    ends_s = {span.step: span.end_s for span in result.timeline if span.device == device}
+    return np.diff([ends_s[step] for step in range(4)])
+
+
 def test_every_kind_of_variable_trains_as_in_numpy_and_moves_the_planned_bytes():
     variables = [
         {"name": "large", "shape": [700, 1000], "partitioner": split(2, axis=1)},
@@ -106,16 +111,15 @@ def test_under_async_nobody_waits_and_a_stragglers_gradients_are_stale():
 @pytest.mark.parametrize("mode", ["sync", "async"])
 def test_run_and_predict_agree_on_a_compute_bound_step(mode, schedule):
     hardware = {"default": {"network": "100 Gbit/s"}, WORKER_1: {"slowdown": 1.5}}
-    settings = {"compute": "400 ms", "jitter": 0.1, "mode": mode, "schedule": schedule}
+    settings = {"compute": "1 s", "jitter": 0.1, "mode": mode, "schedule": schedule}
     placement = placed(ONES * 2, 1, hardware=hardware, **settings)
-    predicted, errors = simulator.predict(placement).timing, []
-    while len(errors) < 3 and min(errors, default=1) > 0.05:  # a busy machine only adds time
-        measured = simulator.run(placement).timing
-        assert measured.step_s > 0.99 * predicted.step_s
-        errors.append(abs(measured.worker_steps_per_s / predicted.worker_steps_per_s - 1))
-    assert min(errors) <= 0.05
-    assert measured.bottleneck.code == predicted.bottleneck.code
-    assert measured.phases.compute_s == pytest.approx(predicted.phases.compute_s, rel=0.05)
+    predicted, measured = simulator.predict(placement), simulator.run(placement)
+    for worker in (WORKER_0, WORKER_1):
+        ratios = counted_steps_s(measured, worker) / counted_steps_s(predicted, worker)
+        assert 0.99 <= ratios.min() <= 1.05  # the best step, since a busy machine only adds time
+    assert measured.timing.bottleneck.code == predicted.timing.bottleneck.code
+    expected_rate = predicted.timing.worker_steps_per_s
+    assert measured.timing.worker_steps_per_s == pytest.approx(expected_rate, rel=0.2)
 
 
 @pytest.mark.parametrize("architecture, ps", [("all_reduce", 0), ("hybrid", 1)])
