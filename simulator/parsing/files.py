@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from simulator.parsing.errors import InputError, Location, closest, quoted
 from simulator.parsing.limits import MAX_TEXT_FILE_BYTES
@@ -64,8 +65,18 @@ def claim_output(path: Path) -> None:
     check_writable(path)
     if not _is_stream(path) and any(_is_same_file(path, other) for other in _outputs):
         raise _would_be_lost(path, "is another output of this command")
+    if not _outputs:
+        sys.addaudithook(_note_opened)
     _outputs.append(path)
     check_output(path)
+
+
+def _note_opened(event: str, arguments: tuple[Any, ...]) -> None:
+    """A user's strategy or training program opens files of its own."""
+    if event == "open":
+        path, _, flags = arguments
+        if isinstance(path, str | Path) and flags & os.O_ACCMODE == os.O_RDONLY:
+            _inputs.add(Path(path).absolute())
 
 
 def check_output(path: Path) -> None:

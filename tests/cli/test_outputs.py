@@ -17,7 +17,8 @@ def folder(tmp_path):
     (tmp_path / "model.csv").write_text("name,shape\nw,4x4\n")
     (tmp_path / "cluster.json").write_text('{"cluster": {"ps": ["a:1"], "worker": ["b:1"]}}')
     (tmp_path / "mine.py").write_text(STRATEGY)
-    (tmp_path / "helper.py").write_text("FIRST = 0\n")
+    (tmp_path / "helper.py").write_text("FIRST = int(open('first.txt').read())\n")
+    (tmp_path / "first.txt").write_text("0")
     for name in ("config.yaml", "old.yaml"):
         write_config(tmp_path, {"cluster": "cluster.json", "model": "model.csv"}, name)
     (tmp_path / "soft").symlink_to("mine.py")
@@ -40,6 +41,7 @@ def contents(folder):
         ("compare --strategy mine.py:mine --csv soft", "is an input"),
         ("export --strategy mine.py:mine --out mine.py", "is an input"),
         ("export --strategy mine.py:mine --out helper.py", "is an input"),
+        ("place --strategy mine.py:mine --csv first.txt", "is an input"),
         ("place --csv hard", "is an input"),
         ("place --from old.yaml --save old.yaml", "is an input"),
         ("place --csv new --save here/new", "is another output"),
