@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 16
-  compute: 8.47 ms
-  compute_cores: 0.73
+  compute: 6.65 ms
+  compute_cores: 1.06
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: adam, epsilon: 1.0e-07}
 
