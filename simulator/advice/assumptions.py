@@ -36,8 +36,10 @@ def _of_the_bound(placement: Placement) -> Iterator[Finding]:
         return
     if unrated:
         yield Finding("bound_takes_fastest_link", {"num_ps": unrated})
-    if transport.uses_cores and any(task.hardware.cores is None for task in cluster.ps):
-        yield Finding("bound_takes_default_cores", {"cores": DEFAULT_CORES})
+    unknown = [task.label for task in cluster.ps if task.hardware.cores is None]
+    if transport.uses_cores and unknown:
+        is_any_declared = any(task.hardware.cores for task in cluster.tasks)
+        yield Finding("default_cores", {"tasks": unknown * is_any_declared, "cores": DEFAULT_CORES})
 
 
 def _of_tasks(placement: Placement) -> Iterator[Finding]:

@@ -86,7 +86,7 @@ def calibrate(
         pasted = _fitter(runs, given, replan=True)
         if pasted.worst(factors) > fitter.worst(factors) + TIE / 4:
             factors = min(factors, pasted.fit(list(factors)), key=pasted.worst)
-        results = [run.under(scaled(given, factors), replan=True) for run in runs]
+        results = [run.under(pasted.trimmed(factors), replan=True) for run in runs]
     needs_explaining = fitter.worst({}) > NOISE or _readings_differ(runs)
     return Calibration(
         tuple(TimedRun(r.observation, r.before, a) for r, a in zip(runs, results, strict=True)),

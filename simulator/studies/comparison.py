@@ -77,6 +77,8 @@ class Comparison(Study):
             yield self.choice
         if self.too_few_shards:
             yield self.too_few_shards
+        elif self.recommended is self.current:
+            yield from self._other_limit()
         if figures := self._one_machine():
             yield Finding("one_machine_beats_plans", figures)
         yield from architecture_findings(list(self.architectures.values()))

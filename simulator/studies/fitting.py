@@ -37,6 +37,7 @@ def scaled(transport: Transport, factors: Factors) -> Transport:
     if factor := factors.get("cpu"):
         slower = asdict(transport.slower_cpu(factor))
         figures = {field: new for field, new in slower.items() if new != getattr(transport, field)}
+        figures.pop("connection_bytes_per_s", None)  # it is fitted apart
     if factor := factors.get("links"):
         figures["efficiency"] = max(transport.efficiency / factor, LEAST_EFFICIENCY)
     if factor := factors.get("connection"):
@@ -96,6 +97,17 @@ class Fitter:
         if len(self.measured_s) == 1:
             return start
         return self._refine(_halfway(start) if len(start) > 1 else start)
+
+    def trimmed(self, factors: Factors) -> Transport:
+        """Returns the fitted transport, less the changes to figures that no run rests on."""
+        fitted = kept = scaled(self.transport, factors)
+        steps_s = np.array(self.steps_under(fitted))
+        for field, given in asdict(self.transport).items() if "cpu" in factors else ():
+            if getattr(fitted, field) != given:
+                tried = replace(kept, **{field: given})
+                if np.allclose(self.steps_under(tried), steps_s, rtol=2 * _EXACT, atol=0):
+                    kept = tried
+        return kept
 
     def fixes(self, factors: Factors) -> bool:
         """Says whether the runs would tell each figure from one 1.5 times as good, despite noise.

@@ -148,6 +148,7 @@ class Sizing(Study):
                 "noise": NOISE,
             }
             yield Finding("no_larger_size_gains", values)
+            yield from self._other_limit()
 
     def _target_missed(self) -> Finding:
         fastest = min((row for row in self.rows if row.fits), key=lambda row: row.step_s or 0)

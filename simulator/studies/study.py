@@ -89,6 +89,13 @@ class Study(Displayed, ABC):
             "model_bytes": model_bytes,
         }
 
+    def _other_limit(self) -> Iterator[Finding]:
+        """Names the bottleneck where it is no ps, since no placement or ps count moves it."""
+        row = self.shown
+        bottleneck = row.predicted.timing.bottleneck if row.predicted and row.fits else None
+        if bottleneck and not str(bottleneck.device).startswith("/job:ps/"):
+            yield bottleneck
+
     @property
     def warnings(self) -> tuple[Finding, ...]:
         """The study's, and those of the row that it points to. Each row has its own too."""

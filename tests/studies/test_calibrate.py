@@ -158,3 +158,11 @@ def test_the_defaults_give_the_published_rates():
 def test_calibrating_on_one_published_row_keeps_the_others():
     """This row pulls the fit furthest. `python -m tests.studies.published` takes them all."""
     assert published.worst_error_after(("resnet50", 32, 32)) < 0.10
+
+
+def test_a_fit_of_the_cpu_leaves_the_figures_that_the_job_does_not_use():
+    placement = job([30, 10], 4, transport="grpc", hardware=ONE_CORE)
+    fitted = simulator.calibrate(
+        placement, 3 * simulator.predict(placement).timing.step_s
+    ).transport
+    assert "copy_rate" in fitted and not {"dispatch_time", "reduce_rate"} & set(fitted)

@@ -201,3 +201,8 @@ def test_an_all_reduce_job_is_sized_by_its_workers_and_compared_with_ps():
     assert [row.label for row in sizing.rows] == ["2 workers", "4 workers"]
     assert "for each worker" in sizing.recommendation and not sizing.warnings
     assert "cluster.ps" in simulator.compare(given, architectures="ps").failures[0].reason
+
+
+def test_where_no_strategy_gains_the_real_limit_is_named():
+    comparison = simulator.compare(job([1, 1], 2, compute=1000).scenario)
+    assert [finding.code for finding in comparison.findings] == ["keep_setting", "compute"]

@@ -106,10 +106,6 @@ def bound_takes_fastest_link(num_ps: int) -> str:
     return f"No `network` is declared for {num_ps:,} ps: the bound takes the fastest ps's."
 
 
-def bound_takes_default_cores(cores: int) -> str:
-    return f"The bound counts {cores} cores for a ps that declares no `cores`."
-
-
 def jobs_stand_by(jobs: Sequence[str]) -> str:
     return f"These jobs do not train: {', '.join(jobs)}."
 

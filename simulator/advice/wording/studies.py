@@ -208,7 +208,7 @@ def no_size_fits(label: str, excess_bytes: int, more_ps: bool, flags: Sequence[s
 def do_not_distribute(alone_per_s: float, cluster_per_s: float, unit: str, model_bytes: int) -> str:
     return (
         f"Do not distribute at these sizes: one machine would be faster. Alone it does "
-        f"{_figure(alone_per_s)} {unit}/s, and the best cluster tried does "
+        f"{_figure(alone_per_s)} {unit}/s, and the best-ranked cluster does "
         f"{_figure(cluster_per_s)}. It must hold the model's {format_bytes(model_bytes)}."
     )
 
