@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import simulator
 from simulator.model.lookup import Lookup
+from simulator.step.usage import Usages
 from tests.support.scenarios import scenario
 
 
@@ -60,4 +61,5 @@ def test_bundled_models_have_the_parameter_counts_that_keras_publishes(name, par
 def test_the_bundled_dlrm_moves_rows_and_not_tables():
     placement = simulator.place(scenario("dlrm_criteo_terabyte", ps=1, workers=1))
     tables = [shard for shard in placement.shards if shard.variable.lookup]
-    assert [shard.pull_bytes for shard in tables] == [2048 * 128 * 4] * 26
+    usages = Usages(placement.scenario)
+    assert [usages.traffic(shard).pull_bytes for shard in tables] == [2048 * 128 * 4] * 26

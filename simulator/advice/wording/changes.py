@@ -8,6 +8,7 @@ from simulator.finding import Finding
 from simulator.model.variable import VariableSpec
 from simulator.parsing.errors import quoted
 from simulator.parsing.units import format_bytes, format_seconds
+from simulator.studies.trial import NOISE
 
 _LABELS = {
     "whole_table": "send only a table's rows",
@@ -30,9 +31,15 @@ def change_label(code: str) -> str:
 
 
 def change_gains(code: str, step_s: float, baseline_s: float, speedup: float) -> str:
+    if speedup < 1 + NOISE:
+        return (
+            f"Changing the program to {_LABELS[code]} would gain under {NOISE:.0%} on this "
+            "cluster: something else limits the step."
+        )
+    after, before = (format_seconds(float(f"{each:.2g}")) for each in (step_s, baseline_s))
     return (
-        f"Change the program to {_LABELS[code]}, and the predicted step is "
-        f"{format_seconds(step_s)}, not {format_seconds(baseline_s)}: {speedup:.2f} times as fast."
+        f"Change the program to {_LABELS[code]}, and the predicted step is {after}, not {before}: "
+        f"{speedup:.1f} times as fast."
     )
 
 
