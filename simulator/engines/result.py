@@ -93,7 +93,7 @@ class Result(Displayed):
     @property
     def assumptions(self) -> tuple[str, ...]:
         own = (finding.message for finding in self.engine_assumptions)
-        return (*own, *self.placement.assumptions)
+        return tuple(dict.fromkeys((*own, *self.placement.assumptions)))
 
     @property
     def warnings(self) -> tuple[Finding, ...]:

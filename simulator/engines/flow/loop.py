@@ -14,7 +14,7 @@ from simulator.cluster.topology import NONE
 from simulator.engines.flow import state
 from simulator.engines.flow.layout import Layout
 from simulator.engines.flow.operations import begin_steps, finish_transfer, wake_lane
-from simulator.engines.flow.sharing import share_links
+from simulator.engines.flow.sharing import PASSING, finish_s, share_links
 from simulator.engines.flow.state import Network, Run, compiled, new_timers, records, set_timer
 from simulator.engines.trace import Trace
 from simulator.kernels.numba_cache import cached_njit
@@ -100,12 +100,16 @@ def _wake_link(net: Network, run: Run, index: int, horizon_s: float) -> None:
     link, clock, earliest_s = net.links[index], net.clock[0], math.inf
     # Backwards, since a flow that stops gives its place to the last one.
     for place in range(link.first + link.active - 1, link.first - 1, -1):
-        flow = net.members[np.uint64(place)].flow
-        if net.flows[np.uint64(flow)].finish_s <= horizon_s:
-            clock.now_s = max(clock.now_s, net.flows[np.uint64(flow)].finish_s)
+        member = net.members[np.uint64(place)]
+        if member.role == PASSING:
+            continue
+        due_s, flow = finish_s(link, member), member.flow
+        if due_s <= horizon_s:
+            clock.now_s = max(clock.now_s, due_s)
             clock.visits += _VISITS_PER_EVENT
-            finish_transfer(net, run, flow)
-        earliest_s = min(earliest_s, net.flows[np.uint64(flow)].finish_s)
+            finish_transfer(net, run, flow, due_s)
+            due_s = finish_s(link, member) if run.lanes[flow].is_busy else math.inf
+        earliest_s = min(earliest_s, due_s)
     clock.visits += link.active / 4
     set_timer(net.timers, index, earliest_s)
 

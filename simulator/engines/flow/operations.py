@@ -60,9 +60,9 @@ def wake_lane(net: Network, run: Run, index: int, now_s: float) -> None:
 
 
 @compiled
-def finish_transfer(net: Network, run: Run, index: int) -> None:
+def finish_transfer(net: Network, run: Run, index: int, now_s: float) -> None:
     """A lane's transfer has left the wire; the next follows at once if it is ready."""
-    lane, now_s = run.lanes[index], net.flows[index].finish_s
+    lane = run.lanes[index]
     _deliver(net, run, lane, now_s, now_s)
     if _next_ready_s(run, lane) <= now_s:
         extend_flow(net, index, _copy(run, lane, now_s))

@@ -4,6 +4,9 @@ A flow's rate is its weight times the lowest of its links' levels, up to its cei
 is the one that fills it, given what limits its flows elsewhere. When no link wants another level,
 each flow is at its ceiling or has a full link on which no flow is faster for its weight, which
 defines max-min fairness.
+
+The link that limits a flow owns it, and counts the bytes that a flow of weight 1 has sent so far.
+A flow is due when that volume reaches its mark, so a new level changes no flow's record.
 """
 
 from __future__ import annotations
@@ -13,63 +16,70 @@ import math
 from numpy import uint64 as unsigned  # an index that needs no test for being negative
 
 from simulator.cluster.topology import NONE
-from simulator.engines.flow.state import Network, compiled, due_s, set_timer
+from simulator.engines.flow.state import Network, Records, compiled, set_timer
 
 _ROUNDING = 1e-11
 _MOST_ROUNDS = 1000
+PASSING, SHARING, CAPPED = range(3)
+"""A member's role: another link owns it; it runs at this link's level; or at its own ceiling."""
 
 
 @compiled
 def start_flow(net: Network, index: int, size_bytes: float) -> None:
-    """Put a flow on its links. It stands still until `share_links` gives it a rate."""
+    """Put a flow on its links. It stands still until `share_links` is called."""
     flow, route, count = net.flows[index], net.hops[index], 0
-    flow.rate, flow.left_bytes, flow.finish_s = 0.0, size_bytes, math.inf
     for hop in route:
         count += hop.link != NONE
+    # Any finite ceiling above its link's rate changes nothing, and keeps every rate finite.
+    ceiling = min(flow.ceiling, 2 * net.links[route[0].link].capacity)
     for hop in route:
         if hop.link != NONE:
             link = net.links[hop.link]
             hop.place = link.first + link.active
             member = net.members[hop.place]
-            member.flow, member.has_more = index, count > 2
+            member.flow, member.has_more, member.role = index, count > 2, PASSING
+            member.due = 0.0
             member.other = route[1].link if hop.link == route[0].link else route[0].link
-            member.weight, member.ceiling_level = flow.weight, flow.ceiling / flow.weight
+            member.weight, member.ceiling_level = flow.weight, ceiling / flow.weight
             link.active += 1
-            _mark_stale(net, hop.link)
+    flow.left_bytes = size_bytes
+    _give_to_tightest(net, index, NONE)
     net.clock[0].flowing += 1
 
 
 @compiled
 def queueing_s(net: Network, index: int) -> float:
-    """How long a flow's first bytes wait behind others, on the links of its route that are full
-    either way."""
+    """How long a flow's first bytes wait behind others, on its links that are full either way."""
     waited_s = 0.0
     for hop in net.hops[index]:
-        if hop.link != NONE:
-            link, opposite = net.links[hop.link], net.links[hop.link ^ 1]
-            if (link.active and link.level < math.inf) or (
-                opposite.active and opposite.level < math.inf
-            ):
-                waited_s += link.queue_bytes / link.capacity
+        if hop.link != NONE and (_is_full(net, hop.link) or _is_full(net, hop.link ^ 1)):
+            waited_s += net.links[hop.link].queue_bytes / net.links[hop.link].capacity
     return waited_s
+
+
+@compiled
+def finish_s(link: Records, member: Records) -> float:
+    """When a member that the link owns will have sent its last byte."""
+    if member.role == CAPPED:
+        return float(member.due)
+    return float(link.since_s + (member.due - link.volume) / link.level)
 
 
 @compiled
 def extend_flow(net: Network, index: int, size_bytes: float) -> None:
     """Keep a flow that has finished going, at the same rate, for more bytes."""
-    flow = net.flows[index]
-    flow.left_bytes, flow.since_s = size_bytes, flow.finish_s
-    flow.finish_s += size_bytes / flow.rate
+    member = _owning_member(net, index)
+    level = member.ceiling_level if member.role == CAPPED else 1.0
+    member.due += size_bytes / (member.weight * level)
 
 
 @compiled
 def stop_flow(net: Network, index: int) -> None:
-    flow = net.flows[index]
-    flow.finish_s = math.inf
+    _take_from_owner(net, index, net.links[net.flows[index].owner].level, NONE)
     net.clock[0].flowing -= 1
     for hop in net.hops[index]:
         if hop.link != NONE:
-            _leave(net, hop.link, hop.place, flow.rate)
+            _leave(net, hop.link, hop.place)
 
 
 @compiled
@@ -82,9 +92,13 @@ def share_links(net: Network) -> None:
         clock.first_stale, link.stale = link.next_stale, False
         if net.hops.shape[1] > 2:
             _find_tightest_others(net, index)
-        link.full_level = _filling_level(net, index)
-        link.level = min(link.full_level, link.ack_level)
-        _set_rates(net, index)
+        # Mostly no flow changes its owner, and then the level follows from the link's sums.
+        guess = link.level + (link.capacity - link.load) / link.own_weight if link.sharing else 0.0
+        if 0 < guess <= link.ack_level and _set_level(net, index, guess, False):
+            link.full_level = guess
+        else:
+            link.full_level = _filling_level(net, index)
+            _set_level(net, index, min(link.full_level, link.ack_level), True)
         # Max-min sharing always settles. With its directions coupled, that is not proved.
         turns_left -= 1
         if turns_left > 0:
@@ -93,19 +107,77 @@ def share_links(net: Network) -> None:
 
 
 @compiled
-def _leave(net: Network, index: int, place: int, rate: float) -> None:
+def _is_full(net: Network, index: int) -> bool:
+    return bool(net.links[index].active and net.links[index].level < math.inf)
+
+
+@compiled
+def _owning_member(net: Network, index: int) -> Records:
+    place = 0
+    for hop in net.hops[index]:
+        if hop.link == net.flows[index].owner:
+            place = hop.place
+    return net.members[place]
+
+
+@compiled
+def _give_to_tightest(net: Network, index: int, settling: int) -> None:
+    """The new owner sets the flow's mark when it is next shared out. `settling` is at that now."""
+    flow = net.flows[index]
+    flow.owner = net.hops[index, 0].link
+    for hop in net.hops[index]:
+        if hop.link != NONE and net.links[hop.link].level < net.links[flow.owner].level:
+            flow.owner = hop.link
+    link, member = net.links[flow.owner], _owning_member(net, index)
+    member.role, member.due = SHARING if link.level < member.ceiling_level else CAPPED, math.inf
+    if member.role == SHARING:
+        link.own_weight += member.weight
+        link.sharing += 1
+    _add_load(net, index, member.weight * min(link.level, member.ceiling_level), settling)
+    if flow.owner != settling:
+        _mark_stale(net, flow.owner)
+
+
+@compiled
+def _take_from_owner(net: Network, index: int, owners_level: float, settling: int) -> None:
+    flow, member, now_s = net.flows[index], _owning_member(net, index), net.clock[0].now_s
+    link = net.links[flow.owner]
+    if member.role == SHARING:
+        link.own_weight -= member.weight
+        link.sharing -= 1
+        level, left = owners_level, member.due - link.volume - owners_level * (now_s - link.since_s)
+    else:
+        level, left = member.ceiling_level, member.ceiling_level * (member.due - now_s)
+    if member.due < math.inf:
+        flow.left_bytes = max(member.weight * left, 0.0)
+    member.role, member.due = PASSING, 0.0
+    _add_load(net, index, -member.weight * level, settling)
+
+
+@compiled
+def _add_load(net: Network, flow: int, change: float, but: int) -> None:
+    for hop in net.hops[flow]:
+        if hop.link != NONE and hop.link != but:
+            link = net.links[hop.link]
+            link.load += change
+            if link.level < math.inf or link.load > link.capacity:
+                _mark_stale(net, hop.link)
+
+
+@compiled
+def _leave(net: Network, index: int, place: int) -> None:
     """Free a place on a link, by moving its last member there."""
     link = net.links[index]
     link.active -= 1
-    link.load -= rate
     member, last = net.members[place], net.members[link.first + link.active]
     member.flow, member.other, member.has_more = last.flow, last.other, last.has_more
     member.weight, member.ceiling_level = last.weight, last.ceiling_level
+    member.role, member.due = last.role, last.due
     for hop in net.hops[last.flow]:
         if hop.link == index:
             hop.place = place
-    if link.level < math.inf:
-        _mark_stale(net, index)
+    if link.active == 0:  # so that rounding does not build up
+        link.load = link.volume = 0.0
 
 
 @compiled
@@ -152,13 +224,12 @@ def _filling_level(net: Network, index: int) -> float:
         own_weight, foreign_load, below, above = 0.0, 0.0, 0.0, math.inf
         for member in net.members[link.first : link.first + link.active]:
             limit = min(net.links[unsigned(member.other)].level, member.ceiling_level)
-            # Selections, since a branch here is mispredicted often.
-            is_foreign = limit < level
-            foreign_limit = limit if is_foreign else 0.0
-            foreign_load += member.weight * foreign_limit
-            below = max(below, foreign_limit)
-            own_weight += member.weight * (not is_foreign)
-            above = min(above, math.inf if is_foreign else limit)
+            if limit < level:
+                foreign_load += member.weight * limit
+                below = max(below, limit)
+            else:
+                own_weight += member.weight
+                above = min(above, limit)
         spare = link.capacity - foreign_load
         if own_weight == 0 and spare >= -_ROUNDING * link.capacity:
             return math.inf
@@ -168,37 +239,58 @@ def _filling_level(net: Network, index: int) -> float:
 
 
 @compiled
-def _set_rates(net: Network, index: int) -> None:
-    """Apply a link's level. Each flow's finish is timed by the link that limits it."""
+def _set_level(net: Network, index: int, level: float, may_move: bool) -> bool:
+    """Returns whether every flow had the right owner. With `may_move`, it then has."""
     link, now_s = net.links[index], net.clock[0].now_s
-    level, load, earliest_s = link.level, 0.0, math.inf
+    old_level, is_right = link.level, True
+    if old_level < math.inf:
+        link.volume += old_level * (now_s - link.since_s)
+    link.level, link.since_s = level, now_s
+    low, high = level * (1 - _ROUNDING), level * (1 + _ROUNDING)
+    rise = 0.0 if low <= old_level <= high else level - old_level
+    own_weight, other_load, first_due, first_s = 0.0, 0.0, math.inf, math.inf
     for member in net.members[link.first : link.first + link.active]:
-        flow, other = net.flows[unsigned(member.flow)], net.links[unsigned(member.other)]
-        rate = member.weight * min(level, other.level, member.ceiling_level)
-        change = rate - flow.rate
-        if abs(change) > _ROUNDING * rate:
-            flow.left_bytes = max(flow.left_bytes - flow.rate * (now_s - flow.since_s), 0.0)
-            flow.rate, flow.since_s, flow.finish_s = rate, now_s, now_s + flow.left_bytes / rate
-            if member.has_more:
-                _add_load_to_route(net, member.flow, index, change)
-            else:
-                other.load += change
-                if not other.stale and (other.level < math.inf or other.load > other.capacity):
-                    _mark_stale(net, member.other)
-        load += flow.rate
-        if level <= other.level:
-            earliest_s = min(earliest_s, flow.finish_s)
-        elif flow.finish_s < due_s(net.timers, member.other):
-            set_timer(net.timers, member.other, flow.finish_s)
-    link.load = load
-    set_timer(net.timers, index, earliest_s)
+        other = net.links[unsigned(member.other)]
+        limit = min(other.level, member.ceiling_level)
+        is_wrong = limit < low if member.role == SHARING else limit > high
+        is_right &= not is_wrong
+        if is_wrong and may_move:
+            owner = net.flows[member.flow].owner
+            owners_level = old_level if owner == index else net.links[owner].level
+            _take_from_owner(net, member.flow, owners_level, index)
+            _give_to_tightest(net, member.flow, index)
+        elif member.role == SHARING and rise:
+            _pass_on(net, member, member.weight * rise, index)
+        if member.due == math.inf:
+            _set_mark(net, link, member)
+        if member.role == SHARING:
+            own_weight += member.weight
+            first_due = min(first_due, member.due)
+        else:
+            other_load += member.weight * limit
+            first_s = min(first_s, member.due if member.role == CAPPED else math.inf)
+    link.own_weight, link.load = own_weight, other_load
+    if link.sharing:
+        link.load += own_weight * level
+        first_s = min(first_s, now_s + (first_due - link.volume) / level)
+    set_timer(net.timers, index, first_s)
+    return is_right
 
 
 @compiled
-def _add_load_to_route(net: Network, flow: int, but: int, change: float) -> None:
-    for hop in net.hops[flow]:
-        if hop.link != NONE and hop.link != but:
-            link = net.links[hop.link]
-            link.load += change
-            if link.level < math.inf or link.load > link.capacity:
-                _mark_stale(net, hop.link)
+def _pass_on(net: Network, member: Records, change: float, index: int) -> None:
+    """`_add_load` for a flow's other links, without looking up a route of just two."""
+    if member.has_more:
+        _add_load(net, member.flow, change, index)
+        return
+    other = net.links[unsigned(member.other)]
+    other.load += change
+    if other.level < math.inf or other.load > other.capacity:
+        _mark_stale(net, member.other)
+
+
+@compiled
+def _set_mark(net: Network, link: Records, member: Records) -> None:
+    left = net.flows[member.flow].left_bytes / member.weight
+    is_sharing = member.role == SHARING
+    member.due = link.volume + left if is_sharing else link.since_s + left / member.ceiling_level

@@ -17,9 +17,14 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 def compiled(function: _Function) -> _Function:
     """Let the event loop call `function`. It must not allocate."""
-    # Counting references to every table at every call would cost more than the work itself.
+    # Counting references to every table, or copying their headers, at every call would cost more
+    # than the work itself.
     register = register_jitable(
-        _nrt=False, error_model="numpy", fastmath={"nnan", "nsz"}, no_cfunc_wrapper=True
+        _nrt=False,
+        forceinline=True,
+        error_model="numpy",
+        fastmath={"nnan", "nsz"},
+        no_cfunc_wrapper=True,
     )
     return cast(_Function, register(function))
 
@@ -39,23 +44,26 @@ def records(record: np.dtype[np.void], shape: int | tuple[int, ...], **columns: 
 
 
 LINK = _record(
-    floats="capacity queue_bytes duplex_ratio full_level ack_level level load",
-    ints="first active stale next_stale",
+    floats="capacity queue_bytes duplex_ratio full_level ack_level level load "
+    "own_weight volume since_s",
+    ints="first active sharing stale next_stale",
 )
 """One direction of a link, numbered as in `Route`.
 
 Rates are payload bytes a second. `level` is the rate that a flow of weight 1 may take: the lower of
 `full_level`, which would fill the link, and `ack_level`, which the opposite direction allows. Each
 is infinite while there is room. The link's flows are `members[first : first + active]`. Links whose
-level is stale form a queue, through `next_stale`.
+level is stale form a queue, through `next_stale`. `sharing` flows, of `own_weight` in all, run at
+the link's level, and at `since_s` one of weight 1 had sent `volume` bytes.
 """
 
-MEMBER = _record(floats="weight ceiling_level", ints="flow other has_more")
+MEMBER = _record(floats="weight ceiling_level due", ints="flow other has_more role")
 """A flow as one of its links lists it, so that finding the link's level reads memory in order.
-`other` is the flow's other link or, if it `has_more` than two, the other with the lowest level."""
+`other` is the flow's other link or, if it `has_more` than two, the other with the lowest level.
+It is `due` at a volume if it is sharing, and at a time if it is capped."""
 
-FLOW = _record(floats="weight ceiling rate left_bytes since_s finish_s")
-"""The wire under the lane of the same index. It had `left_bytes` to go at `since_s`."""
+FLOW = _record(floats="weight ceiling left_bytes", ints="owner")
+"""The wire under the lane of the same index. It had `left_bytes` to go when `owner` got it."""
 
 HOP = _record(ints="link place")
 """A link on a flow's route, or NONE, and the flow's place among its members."""
@@ -121,12 +129,6 @@ def new_timers(owners: int) -> Records:
     """A tournament tree: node 1 is the earliest, node n has children 2n and 2n + 1, and the second
     half of the nodes are the owners' own."""
     return records(TIMER, 2 * owners, due_s=math.inf, owner=np.arange(-owners, owners))
-
-
-@compiled
-def due_s(timers: Records, owner: int) -> float:
-    due: float = timers[len(timers) // 2 + owner].due_s
-    return due
 
 
 @compiled
