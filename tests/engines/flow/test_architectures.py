@@ -111,7 +111,7 @@ def test_a_small_transfer_queues_behind_a_full_link():
         spans = [span for span in result.timeline if span[:2] == (worker(0), 1)]
         return spans[-1].end_s - spans[0].start_s
 
-    assert (quick_step_s(0), quick_step_s("250 kB")) == approx((1, 1 + 2 * 0.25), rel=1e-3)
+    assert (quick_step_s(0), quick_step_s("100 kB")) == approx((1, 1 + 2 * 0.1), rel=1e-3)
 
 
 def test_a_variable_is_pulled_for_each_read_and_narrowed_on_the_wire():
