@@ -10,6 +10,8 @@ import simulator
 from benchmarks.keras_rig.records import RUNS, measured_payload, read_records
 from simulator import InputError
 from simulator.parsing.units import format_bytes
+from tests.engines.actors.in_process import Trained
+from tests.engines.actors.reference import traffic
 from tests.model.id_shapes import ROWS, make, power_law
 from tests.support.scenarios import fixed, placed, ps, scenario, var, warnings_by_code
 
@@ -52,6 +54,15 @@ def test_history_ranker_from_a_sample_has_the_traffic_that_tensorflow_sent():
     real = [sum(measured_payload(record, f"p{n}", way) for way in ("tx", "rx")) for n in range(3)]
     ours = [load.traffic_bytes for load in placement.ps_loads]
     assert ours == pytest.approx(real, abs=0.03 * max(real))
+
+
+@pytest.mark.parametrize("routing", ["div", "mod"])
+def test_the_actors_move_the_bytes_of_a_samples_plan(routing):
+    loaded = sampled("padded", batch_size=512, lookup={"routing": routing, "dedup": "push"})
+    placement = simulator.place(loaded.vary(wire_dtype="float16"))
+    counted = Trained(placement).traffic()
+    for device, expected in traffic(placement).items():
+        assert counted[device] == pytest.approx(expected, rel=0.03)
 
 
 def test_a_padding_row_over_a_share_is_named_and_no_split_helps():

@@ -81,6 +81,11 @@ def test_place_names_a_waste_and_predict_adds_its_gain(code, share):
     assert with_predicted_gains(after).warnings == after.warnings
 
 
+def test_a_waste_that_does_not_limit_the_step_is_said_to_gain_little():
+    result = with_predicted_gains(predicted(CASES["repeated_reads"][0], compute="9 s"))
+    assert "would gain under 5%" in warnings_by_code(result, "change_gains")[0].message
+
+
 def test_keras_sgd_is_told_of_its_legacy_form():
     result = predicted(
         [var("items", 10**7, 32, lookup=SKEWED)], optimizer={"name": "sgd", "api": "keras"}
