@@ -201,8 +201,8 @@ def test_the_report_comes_from_a_folder_whose_files_hide_modules_and_does_not_fi
         },
     }
     done = placesim("run", write_config(tmp_path, config), cwd=tmp_path, status=3)
-    assert re.search(r"ps 0 +1 3\.91 KiB █+ +7\.81 KiB █+ +[\d.]+ .s █", done.stdout)
-    for expected in ("ps 0 is hot", "[red]w", "DOES NOT FIT", "staleness: mean 0.0", "a step"):
+    assert re.search(r"ps 0 +3\.91 KiB █+ +7\.81 KiB █+ +[\d.]+ .s █", done.stdout)
+    for expected in ("over its memory", "[red]w", "DOES NOT FIT", "staleness: mean 0.0", "a step"):
         assert expected in done.stdout
     assert "map(x * x) -> max_intra_op_parallelism(1)" in done.stdout
     assert len(done.stdout.splitlines()) <= 24
