@@ -16,9 +16,9 @@ from simulator.capture.graph import PlacedGraph, place_step
 from simulator.capture.optimizers import known_name, optimizer_spec
 from simulator.capture.program import Build, definition_of, program_errors
 from simulator.capture.strategy import PS, CreatedVariable, LocalStrategy, require_memory
-from simulator.capture.timing import Timing, fit_update, time_worker
+from simulator.capture.timing import WorkerTime, fit_update, time_worker
 from simulator.capture.tracing import TracedStep, trace_step
-from simulator.capture.traffic import TableUse, Traffic, VariableUse, count_traffic
+from simulator.capture.traffic import StepTraffic, TableUse, VariableUse, count_traffic
 from simulator.config.load import load
 from simulator.config.scenario import Scenario
 from simulator.finding import Finding
@@ -92,10 +92,10 @@ def _check_room_to_update(slots: Mapping[CreatedVariable, int]) -> None:
 
 
 def _config(
-    traffic: Traffic,
+    traffic: StepTraffic,
     slots: Mapping[CreatedVariable, int],
     batch_size: int,
-    timing: Timing,
+    timing: WorkerTime,
     where: Location | None,
 ) -> Entry:
     optimizers = _optimizers(traffic.uses, slots)
@@ -204,7 +204,7 @@ def _of_graph(graph: PlacedGraph) -> Iterator[Finding]:
 
 
 def _of_optimizers(
-    scenario: Scenario, specs: Mapping[CreatedVariable, VariableSpec], traffic: Traffic
+    scenario: Scenario, specs: Mapping[CreatedVariable, VariableSpec], traffic: StepTraffic
 ) -> Iterator[Finding]:
     for each, spec in specs.items():
         if not spec.trainable:
@@ -220,7 +220,9 @@ def _of_optimizers(
             yield Finding("captured_other_update", values, variable=spec.name)
 
 
-def _of_bytes(specs: Mapping[CreatedVariable, VariableSpec], traffic: Traffic) -> Iterator[Finding]:
+def _of_bytes(
+    specs: Mapping[CreatedVariable, VariableSpec], traffic: StepTraffic
+) -> Iterator[Finding]:
     """Holds the whole pulls and pushes that the config states against those that were counted."""
     notable_bytes = max(_NOTABLE_BYTES, _NOTABLE_SHARE * traffic.total_bytes)
     for each, spec in specs.items():
@@ -236,7 +238,7 @@ def _of_bytes(specs: Mapping[CreatedVariable, VariableSpec], traffic: Traffic) -
         yield Finding("captured_other_traffic", values)
 
 
-def _of_input(traffic: Traffic, timing: Timing) -> Iterator[Finding]:
+def _of_input(traffic: StepTraffic, timing: WorkerTime) -> Iterator[Finding]:
     tables: Iterable[TableUse] = [use.table for use in traffic.uses.values() if use.table]
     if (batches := min((len(each.ids) for each in tables), default=_FEW_BATCHES)) < _FEW_BATCHES:
         yield Finding("captured_few_batches", {"batches": batches, "enough": _FEW_BATCHES})

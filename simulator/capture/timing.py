@@ -30,7 +30,7 @@ _UNDISTURBED = 0.9
 
 
 @dataclass(frozen=True)
-class Timing:
+class WorkerTime:
     compute_s: float
     cores: float
     """That the step and its input pipeline keep busy meanwhile; 0 on an accelerator."""
@@ -40,7 +40,7 @@ class Timing:
     machine: str
 
 
-def time_worker(graph: PlacedGraph, step: TracedStep) -> Timing:
+def time_worker(graph: PlacedGraph, step: TracedStep) -> WorkerTime:
     has_gpu = any("device:GPU" in node.device for node in graph.nodes.values())
     batches = itertools.cycle(step.first_batches)
     with graph.without_updates().running() as run:
@@ -58,7 +58,7 @@ def time_worker(graph: PlacedGraph, step: TracedStep) -> Timing:
     # or if the cores run out.
     core_s = 0.0 if has_gpu else cpu_s + input_cpu_s
     compute_s = max(wall_s, input_s, core_s / _usable_cores())
-    return Timing(compute_s, core_s / compute_s, wall_s, input_s, _machine(has_gpu))
+    return WorkerTime(compute_s, core_s / compute_s, wall_s, input_s, _machine(has_gpu))
 
 
 def fit_update(scenario: Scenario, graph: PlacedGraph, step: TracedStep) -> Transport:

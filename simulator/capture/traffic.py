@@ -83,7 +83,7 @@ class VariableUse:
 
 
 @dataclass(frozen=True)
-class Traffic:
+class StepTraffic:
     uses: dict[CreatedVariable, VariableUse]
     """Of every variable but the slots, in creation order."""
     total_bytes: float
@@ -94,7 +94,7 @@ class Traffic:
 
 def count_traffic(
     graph: PlacedGraph, created: Mapping[int, CreatedVariable], step: TracedStep
-) -> Traffic:
+) -> StepTraffic:
     paths = _Tracer(graph, created).paths()
     gathers = [node for each in paths.values() for node in each.gathers]
     tensors = {*graph.crossing, *(graph.inputs(node)[1] for node in gathers)}
@@ -133,7 +133,7 @@ def count_traffic(
         )
         counted |= {*own.whole_pulls, *own.row_pulls, *own.pushes}
     counted |= {graph.inputs(node)[1] for node in gathers}
-    return Traffic(uses, mean_bytes(graph.crossing), mean_bytes(set(graph.crossing) - counted))
+    return StepTraffic(uses, mean_bytes(graph.crossing), mean_bytes(set(graph.crossing) - counted))
 
 
 class _Tracer:

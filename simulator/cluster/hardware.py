@@ -10,7 +10,7 @@ from simulator.parsing.keys import (
     LABEL,
     RATE,
     SECONDS,
-    Kind,
+    ValueKind,
     key,
     to_config,
     within,
@@ -35,7 +35,7 @@ def _parse_price(value: object) -> float:
     return parse_number(re.sub(r"[$€£¥₹]|/\s*h(r|our)?\s*$", "", str(value)))
 
 
-def _memory(least_bytes: int) -> Kind:
+def _memory(least_bytes: int) -> ValueKind:
     """A small size is written with its unit, since a bare one would be questioned."""
     kind = within(parse_bytes, least_bytes)
     return replace(kind, write=lambda size: size if size >= 1 << 20 else f"{size} B")

@@ -18,7 +18,7 @@ from simulator.parsing.keys import (
     SECONDS,
     TEXT,
     TRUTH,
-    Kind,
+    ValueKind,
     key,
     one_of,
     parse_text,
@@ -102,7 +102,8 @@ class Workload:
     )
     seed: int = key(COUNT, "Of the jitter and the ids.", default=0, always_written=True)
     wire_dtype: str | None = key(
-        Kind(_parse_wire_dtype, _FLOATS), "Of weights and gradients in transit. Default: their own."
+        ValueKind(_parse_wire_dtype, _FLOATS),
+        "Of weights and gradients in transit. Default: their own.",
     )
     named_optimizer: OptimizerSpec | None = key(None, "Default sgd.", name="optimizer")
     gradient: str = key(

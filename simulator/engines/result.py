@@ -92,8 +92,10 @@ class Result(Displayed):
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        own = (finding.message for finding in self.engine_assumptions)
-        return tuple(dict.fromkeys((*own, *self.placement.assumptions)))
+        """Where the engine and the placement assume the same kind of thing, the engine's stands."""
+        own = {finding.code for finding in self.engine_assumptions}
+        others = (each for each in self.placement.assumed if each.code not in own)
+        return tuple(finding.message for finding in (*self.engine_assumptions, *others))
 
     @property
     def warnings(self) -> tuple[Finding, ...]:

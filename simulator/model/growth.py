@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from simulator.parsing.errors import InputError, quoted
-from simulator.parsing.keys import Kind, single
+from simulator.parsing.keys import ValueKind, single
 from simulator.parsing.numbers import parse_count, parse_number, split_quantity
 
 _DAYS_A_MONTH = 365.25 / 12
@@ -89,5 +89,5 @@ def _period(word: str) -> str | None:
     return singular if singular in _MONTHS else _SHORT.get(singular)
 
 
-GROWTH = Kind(parse_growth, {"type": "string"}, str)
-MONTHS = Kind(parse_months, {"type": "string"}, lambda months: f"{months!r} months")
+GROWTH = ValueKind(parse_growth, {"type": "string"}, str)
+MONTHS = ValueKind(parse_months, {"type": "string"}, lambda months: f"{months!r} months")

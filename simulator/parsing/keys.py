@@ -30,7 +30,7 @@ def _as_data(value: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class ValueKind:
     """How a value is read, shown to editors, and written. It is also a pydantic annotation."""
 
     parse: Callable[[Any], Any]
@@ -48,7 +48,7 @@ class Kind:
 
 @dataclass(frozen=True, slots=True)
 class Key:
-    kind: Kind | None
+    kind: ValueKind | None
     """None for a section with keys of its own."""
     about: str
     name: str
@@ -64,7 +64,7 @@ _KEYS: dict[type[Any], Mapping[str, Key]] = {}
 
 
 def key(
-    kind: Kind | None,
+    kind: ValueKind | None,
     about: str,
     *,
     name: str = "",
@@ -131,7 +131,7 @@ def within(
     *,
     above: float | None = None,
     below: float | None = None,
-) -> Kind:
+) -> ValueKind:
     def parse_within(value: object) -> float:
         number = parse(single(value))
         for broken, bound, fix in (
@@ -144,16 +144,16 @@ def within(
                 raise InputError(f"{quoted(value)} is {fix} {bound:,}.")
         return number
 
-    return Kind(parse_within, _NUMERIC)
+    return ValueKind(parse_within, _NUMERIC)
 
 
-def one_of(choices: Collection[str]) -> Kind:
+def one_of(choices: Collection[str]) -> ValueKind:
     def parse_choice(value: object) -> str:
         if (word := plain_word(value)) not in choices:
             raise InputError(f"{quoted(value)} is not known. {did_you_mean(word, choices)}")
         return word
 
-    return Kind(parse_choice, {"type": "string", "enum": list(choices)})
+    return ValueKind(parse_choice, {"type": "string", "enum": list(choices)})
 
 
 def parse_text(value: object) -> str:
@@ -169,14 +169,14 @@ def _parse_texts(value: object) -> tuple[str, ...]:
     return tuple(map(parse_text, value if isinstance(value, list | tuple) else [value]))
 
 
-TEXT = Kind(parse_text, {"type": ["string", "number", "boolean"]})
-LABEL = Kind(lambda value: parse_text(value).strip().lower() or None, TEXT.json_schema)
-TEXTS = Kind(
+TEXT = ValueKind(parse_text, {"type": ["string", "number", "boolean"]})
+LABEL = ValueKind(lambda value: parse_text(value).strip().lower() or None, TEXT.json_schema)
+TEXTS = ValueKind(
     _parse_texts,
     {"type": ["string", "array"], "items": {"type": "string"}},
     lambda texts: texts[0] if len(texts) == 1 else list(texts),
 )
-TRUTH = Kind(parse_truth, {"type": "boolean"})
+TRUTH = ValueKind(parse_truth, {"type": "boolean"})
 INTEGER = within(parse_integer)
 COUNT = within(parse_integer, 0)
 POSITIVE_COUNT = within(parse_integer, 1)
@@ -185,14 +185,14 @@ NOT_NEGATIVE = within(parse_number, 0)
 BYTES = within(parse_bytes)
 POSITIVE_BYTES = within(parse_bytes, 1)
 SECONDS = within(parse_seconds, most=86_400)
-RATE = Kind(
+RATE = ValueKind(
     lambda value: parse_rate(single(value)),
     {"type": "string"},
     lambda bytes_per_s: f"{bytes_per_s * 8 / 1e9:.15g} Gbit/s",
 )
 BYTE_RATE = replace(RATE, write=lambda bytes_per_s: f"{bytes_per_s / 1e9:.15g} GB/s")
-DTYPE = Kind(
+DTYPE = ValueKind(
     lambda value: parse_dtype(single(value)),
     {"anyOf": [{"enum": list(ITEM_BYTES)}, {"type": "string"}]},
 )
-SHAPE = Kind(parse_shape, {"type": ["array", "string", "integer"], "items": _NUMERIC})
+SHAPE = ValueKind(parse_shape, {"type": ["array", "string", "integer"], "items": _NUMERIC})

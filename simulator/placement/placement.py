@@ -50,8 +50,12 @@ class Placement(Assignment, Displayed):
         return tuple(hook("advise")(self, "warnings"))
 
     @cached_property
+    def assumed(self) -> tuple[Finding, ...]:
+        return tuple(hook("advise")(self, "assumptions"))
+
+    @property
     def assumptions(self) -> tuple[str, ...]:
-        return tuple(finding.message for finding in hook("advise")(self, "assumptions"))
+        return tuple(finding.message for finding in self.assumed)
 
     @cached_property
     def loads(self) -> tuple[TaskLoad, ...]:

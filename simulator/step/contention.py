@@ -155,7 +155,9 @@ class Contention:
             none = np.zeros(len(self._kinds))
             units = none + 1 / ceiling_bytes_per_s, none
             paths.append((len(self._directions) + self._ps[None, :], 0))
-            self._directions += [_Direction((ps,), False, units, units, none) for ps in self._ps]
+            self._directions += [
+                _Direction((int(ps),), False, units, units, none) for ps in self._ps
+            ]
         for phase in (PULL, PUSH):
             self._paths[phase].extend(paths)
 

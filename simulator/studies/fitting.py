@@ -63,7 +63,8 @@ class Fitter:
     def errors(self, factors: Factors) -> Vector:
         """Returns, for each run, the logarithm of the predicted step over the measured."""
         steps_s = np.maximum(self.steps_under(scaled(self.transport, factors)), 1e-12)
-        return np.log(steps_s / np.array(self.measured_s))
+        errors: Vector = np.log(steps_s / np.array(self.measured_s))
+        return errors
 
     def worst(self, factors: Factors) -> float:
         return float(np.abs(self.errors(factors)).max())

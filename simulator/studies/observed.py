@@ -69,7 +69,8 @@ def read_observed(observed: Observed) -> tuple[list[Observation], list[str]]:
     check_limit(len(rows), _MOST_RUNS, "runs", header)
     headings = list(dict.fromkeys(heading for _, cells in rows for heading in cells))
     columns = _columns(headings, header)
-    runs, problems = [], []
+    runs = []
+    problems: list[Problem] = []
     for where, cells in rows:
         try:
             runs.append(_observation(cells, columns, where))

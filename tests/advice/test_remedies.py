@@ -105,7 +105,7 @@ def table(**lookup):
 def test_the_gain_promised_for_mod_is_the_gain_that_it_gives(strategy, partitioner):
     options = {"ps": 4, "placement": {"strategy": strategy, "partitioner": partitioner}}
     div, mod = (placed(table(zipf=1.1, routing=routing), **options) for routing in ("div", "mod"))
-    gain = 1 - mod.hot.traffic_bytes / div.hot.traffic_bytes
+    gain = 1 - mod.busiest.traffic_bytes / div.busiest.traffic_bytes
     assert f"{gain:.0%} less traffic" in message(div, "mod_routing")
     assert not warnings_by_code(mod, "mod_routing")
     assert not warnings_by_code(placed(table(), **options), "mod_routing")
@@ -117,11 +117,11 @@ def test_mod_may_only_save_pieces():
 
 
 @pytest.mark.parametrize(
-    "rules, mend", [("v1", "num_shards: 2, axis: 1}"), ("v2", "can split it on no axis")]
+    "rules, fix", [("v1", "num_shards: 2, axis: 1}"), ("v2", "can split it on no axis")]
 )
-def test_a_split_is_advised_only_on_an_axis_that_can_take_it(rules, mend):
+def test_a_split_is_advised_only_on_an_axis_that_can_take_it(rules, fix):
     placement = placed([var("w", 1, 64)], placement={"rules": rules})
-    assert mend in message(placement, "unsplit_variable")
+    assert fix in message(placement, "unsplit_variable")
 
 
 def test_balanced_is_not_advised_to_those_who_use_it():

@@ -58,8 +58,8 @@ def test_a_placement_that_does_not_fit_is_still_predicted(config):
 def test_the_mend_for_a_missing_link_rate_works(tmp_path):
     config = write_config(tmp_path, CONFIG | {"hardware": {}})
     message = placesim("predict", config, status=2).stderr
-    mend = message.split("`")[-2].split()
-    assert placesim_json("predict", config, *mend)["timing"]["step_s"] > 0.2
+    fix = message.split("`")[-2].split()
+    assert placesim_json("predict", config, *fix)["timing"]["step_s"] > 0.2
 
 
 def test_all_that_calibrate_prints_can_be_pasted(config):

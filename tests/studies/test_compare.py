@@ -117,7 +117,10 @@ def test_own_strategies_join_under_names_of_their_own():
     own = [lambda variables, _: [0] * len(variables), lambda variables, _: [1] * len(variables)]
     rows = by_label(simulator.compare(scenario(ONE_HUGE), [*own, own[0], "greedy"]))
     assert len(rows) == 12 + 4
-    assert [rows[name].placement.hot.task.index for name in ("<lambda>", "<lambda>_1")] == [0, 1]
+    assert [rows[name].placement.busiest.task.index for name in ("<lambda>", "<lambda>_1")] == [
+        0,
+        1,
+    ]
 
 
 def test_an_own_strategy_that_places_nothing_is_bad_input():

@@ -70,11 +70,11 @@ def test_a_target_picks_the_smallest_that_meets_it_and_fits(memory, fewest):
 
 
 @pytest.mark.parametrize(
-    "compute_s, mend", [(0, "Try more ps, faster links"), (1, "Compute alone takes 1 s")]
+    "compute_s, fix", [(0, "Try more ps, faster links"), (1, "Compute alone takes 1 s")]
 )
-def test_a_target_that_is_missed_says_what_to_change(compute_s, mend):
+def test_a_target_that_is_missed_says_what_to_change(compute_s, fix):
     sizing = simulator.size(dense(workload={"compute": compute_s}), ps="1-2", target_step_s=0.5)
-    assert sizing.recommended is None and mend in sizing.recommendation
+    assert sizing.recommended is None and fix in sizing.recommendation
 
 
 def test_a_target_needs_link_rates():
@@ -83,17 +83,17 @@ def test_a_target_needs_link_rates():
 
 
 @pytest.mark.parametrize(
-    "strategy, pin, mends",
+    "strategy, pin, fixes",
     [
         ("greedy", {}, ["Try `--strategy balanced`."]),
         ("balanced", {"device": ps(0)}, ["Remove the pins."]),
         ("balanced", {}, []),
     ],
 )
-def test_a_knee_that_the_placement_causes_is_told_apart(strategy, pin, mends):
+def test_a_knee_that_the_placement_causes_is_told_apart(strategy, pin, fixes):
     sizing = simulator.size(dense(None, [var("w", 6144, 1024, **pin)], strategy), ps=[1, 4, 8])
     found = warnings_by_code(sizing, "placement_limits_size")
-    assert all(each.message.endswith(mend) for each, mend in zip(found, mends, strict=True))
+    assert all(each.message.endswith(fix) for each, fix in zip(found, fixes, strict=True))
 
 
 def test_a_size_that_lacks_a_pinned_task_is_reported_and_left_out():

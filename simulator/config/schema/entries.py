@@ -25,7 +25,7 @@ from simulator.parsing.keys import (
     NOT_NEGATIVE,
     POSITIVE_BYTES,
     TRUTH,
-    Kind,
+    ValueKind,
     one_of,
     parse_text,
     plain_word,
@@ -71,7 +71,7 @@ class StrategyEntry(Named):
 
     name: Annotated[
         str,
-        Kind(parse_strategy_name, {"anyOf": [{"enum": list(BUILT_IN)}, {"type": "string"}]}),
+        ValueKind(parse_strategy_name, {"anyOf": [{"enum": list(BUILT_IN)}, {"type": "string"}]}),
     ] = Field(description="a built-in strategy, or one that an installed package adds.")
     seed: Annotated[int, INTEGER] = Field(0, description="For random and rendezvous.")
 
