@@ -104,14 +104,19 @@ def _split_and_place(
 
 
 def _is_worth_simulating(model: ShardedModel) -> bool:
-    """Whether the job is small, and has the shared links that the estimate can misjudge."""
+    """Whether the job is small, and has what the estimate misjudges: sharing or unequal tasks."""
     scenario, cluster = model.scenario, model.scenario.cluster
     hosts = [task.host for task in (*cluster.ps, *scenario.workers)]
+    is_unequal = any(len(set(map(_speeds, job))) > 1 for job in (cluster.ps, scenario.workers))
     return (
-        (len(set(hosts)) < len(hosts) or bool(cluster.uplink_bytes_per_s))
+        (len(set(hosts)) < len(hosts) or bool(cluster.uplink_bytes_per_s) or is_unequal)
         and all(host in cluster.link_bytes_per_s for host in hosts)
         and len(scenario.workers) * max(len(model.shards), len(cluster.ps) ** 2) <= _MOST_SIMULATED
     )
+
+
+def _speeds(task: Task) -> tuple[float | None, ...]:
+    return task.hardware.network_bytes_per_s, task.hardware.cores, task.slowdown
 
 
 def _placement(
