@@ -44,7 +44,12 @@ class Comparison(Study):
         tied = near_best([row for row in fitting if not row.is_over_grpc_limit] or fitting, TIE)
         least_bytes = min((row.ps_request_bytes for row in tied), default=0)
         lean = [row for row in tied if row.ps_request_bytes < least_bytes * _NOTABLE_MEMORY]
-        return min(lean, key=lambda row: (row.pieces, row.slowness), default=None)
+
+        def rank(row: Trial) -> tuple[int, bool, float]:
+            """A plan that was searched for is a safer choice than a rule that happens to match."""
+            return row.pieces, not row.placement.minds_memory, row.slowness
+
+        return min(lean, key=rank, default=None)
 
     @cached_property
     def recommended(self) -> Trial | None:

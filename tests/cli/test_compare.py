@@ -24,7 +24,8 @@ def test_the_report_has_a_line_for_each_row_at_80_columns(tmp_path):
     (tmp_path / "mine.py").write_text(source)
     arguments = "compare", ROOT / "configs/vgg16.yaml", "--strategy", "mine.py:hoard"
     report = placesim(*arguments, cwd=tmp_path, env=os.environ | {"COLUMNS": "80"}).stdout
-    rows = [line for line in report.splitlines() if line.rstrip().endswith("x")]
+    placements = report.partition("change to the program")[0]
+    rows = [line for line in placements.splitlines() if line.rstrip().endswith("x")]
     assert len(rows) == 14 and any("hoard + min_size" in row for row in rows)
     assert [row.split()[1] for row in rows if row[0] in ">="] == ["balanced", "greedy"]
     assert "Use balanced with `partitioner: auto`" in report

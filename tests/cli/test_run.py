@@ -56,6 +56,8 @@ class LongRun:
                 stderr=stderr,
                 env={**os.environ, **SHOWS_PROGRESS, "TMPDIR": str(self.folder)},
                 start_new_session=True,
+                # A shell makes its background jobs, and so their children, ignore Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         self.started = []
 

@@ -8,6 +8,7 @@ from tests.support.cli import placesim_json
 
 COMMANDS = stored("commands")
 KINDS = {int: "number", float: "number"}
+VARYING = ("warnings[]", "bottleneck.device", "bottleneck.variable", "bottleneck_variables[]")
 QUICK = ("place", "inspect")
 
 
@@ -37,8 +38,9 @@ def test_a_command_still_gives_every_key(name):
     lost = {
         (path, kind)
         for path, kind in set(keys(stored(name))) - found
-        # Which warnings are given may change. The test below holds their keys.
-        if "warnings[]" not in path or (kind == "key" and path.rpartition(".")[0] in paths)
+        # Which warnings are given may change, and so may what is blamed. Their keys may not.
+        if not any(part in path for part in VARYING)
+        or (kind == "key" and path.rpartition(".")[0] in paths)
     }
     assert not lost
 

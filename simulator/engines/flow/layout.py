@@ -103,14 +103,14 @@ def _check_size(holders: int, workers: int) -> None:
 
 
 def _lane_members(step: Step, ops: Sequence[Op]) -> list[list[int]]:
-    """Compute that competes for cores needs the clock. So does a race for a place in a quorum."""
+    """What competes needs the clock: for cores, the coordinator or a place in a quorum."""
     on_cores = step.compute_cores(0) > 0
     racing = {op.waits_for[0] for op in ops if op.kind == Kind.JOIN and step.kept_share < 1}
     lanes = defaultdict(list)
     for index, op in enumerate(ops):
         if op.kind.is_transfer:
             lanes[op.peer, op.kind].append(index)
-        elif index in racing or (op.kind == Kind.COMPUTE and on_cores):
+        elif index in racing or op.peer == COORDINATOR or (op.kind == Kind.COMPUTE and on_cores):
             lanes[SELF, Kind.COMPUTE].append(index)
     return [lanes[key] for key in sorted(lanes)]
 
