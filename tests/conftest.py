@@ -21,3 +21,11 @@ def tf():
     import tensorflow
 
     return tensorflow
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Every test of the command line starts a process."""
+    for item in items:
+        if item.path.is_relative_to(config.rootpath / "tests/cli"):
+            item.add_marker(pytest.mark.slow)

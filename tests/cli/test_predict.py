@@ -55,7 +55,7 @@ def test_a_placement_that_does_not_fit_is_still_predicted(config):
     assert "DOES NOT FIT" in done.stdout
 
 
-def test_the_mend_for_a_missing_link_rate_works(tmp_path):
+def test_the_fix_for_a_missing_link_rate_works(tmp_path):
     config = write_config(tmp_path, CONFIG | {"hardware": {}})
     message = placesim("predict", config, status=2).stderr
     fix = message.split("`")[-2].split()

@@ -27,6 +27,7 @@ def scenario():
 
 
 @pytest.mark.parametrize("command", INTERFACE["flags"])
+@pytest.mark.slow
 def test_a_command_keeps_its_flags(command):
     listed = re.findall(
         r"^\s+(?:-\w, )?(--[\w-]+)", placesim(command, "--help").stdout, re.MULTILINE
