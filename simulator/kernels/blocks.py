@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,6 +24,13 @@ _last_freed: deque[Array] = deque(maxlen=1)
 # glibc returns spare heap to the kernel beyond twice the largest array freed so far. Until one this
 # large has been, a kernel's temporaries are paged in anew for every block, at five times the cost.
 np.empty(8 << 20, np.uint8)
+
+
+def array_dtype(name: str) -> np.dtype[Any]:
+    """A string is stood in for by the 8 bytes that it is counted as."""
+    if name.startswith(("bfloat", "float8")):
+        import ml_dtypes  # noqa: F401  (adds these to NumPy, which takes each actor a second)
+    return np.dtype("uint64" if name == "string" else name)
 
 
 def arithmetic_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

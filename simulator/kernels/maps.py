@@ -13,7 +13,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simulator.kernels.blocks import CACHE_LINE_BYTES, Array, blocks, result_like, scratch
+from simulator.kernels.blocks import (
+    CACHE_LINE_BYTES,
+    Array,
+    array_dtype,
+    blocks,
+    result_like,
+    scratch,
+)
 from simulator.kernels.expression import build_program
 from simulator.kernels.fusion import run_fused
 from simulator.kernels.grammar import OPERAND_NAMES, refusal
@@ -48,7 +55,7 @@ class CompiledMap:
         with np.errstate(all="ignore"):
             self._in_place = schedule(program, len(operand_dtypes), in_place=True)
             self._apart = schedule(program, len(operand_dtypes), in_place=False)
-        self._dtypes = [np.dtype(name) for name in (*operand_dtypes, self.result_dtype)]
+        self._dtypes = [array_dtype(name) for name in (*operand_dtypes, self.result_dtype)]
         self._modes = ["readonly"] * len(operand_dtypes) + ["writeonly"]
 
     def __call__(self, *arrays: Array, out: Array | None = None, threads: int = 1) -> Array:

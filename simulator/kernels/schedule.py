@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from simulator.kernels.blocks import Array
+from simulator.kernels.blocks import Array, array_dtype
 from simulator.kernels.expression import Program, Value
 from simulator.kernels.operators import Kernel, copy, kernel_for
 from simulator.kernels.signatures import FLOATS
@@ -71,7 +71,7 @@ def schedule(program: Program, operand_count: int, *, in_place: bool) -> Schedul
         registers[index] = operand_count if index == program.result else pool.take(value.dtype)
         arguments = [registers[argument] for argument in value.arguments]
         calls.append(Call(_kernel(program, value), itemgetter(*arguments, registers[index])))
-    return Schedule(tuple(calls), tuple(constants.values()), tuple(map(np.dtype, pool.added)))
+    return Schedule(tuple(calls), tuple(constants.values()), tuple(map(array_dtype, pool.added)))
 
 
 class _ScratchPool:
@@ -106,9 +106,9 @@ def _fold_constants(program: Program) -> dict[int, Array]:
     for index, value in enumerate(program.values):
         if value.operator == "constant":
             number = float(value.number) if value.dtype in FLOATS else int(value.number)
-            constants[index] = np.array(number, value.dtype)
+            constants[index] = np.array(number, array_dtype(value.dtype))
         elif value.arguments and all(argument in constants for argument in value.arguments):
-            folded = np.empty(1, value.dtype)
+            folded = np.empty(1, array_dtype(value.dtype))
             _kernel(program, value)(*(constants[a].reshape(1) for a in value.arguments), out=folded)
             constants[index] = folded.reshape(())
     return constants

@@ -69,11 +69,6 @@ def _common(first: range, second: range) -> range:
     return range(start, min(first.stop, second.stop), step)
 
 
-def array_dtype(dtype: str) -> np.dtype[Any]:
-    """A string is stood in for by the 8 bytes that it is counted as."""
-    return np.dtype("uint64" if dtype == "string" else dtype)
-
-
 def fill(out: Array, part: Part) -> None:
     """Write the part's first values to a flat array, which may have room for only some of them."""
     if not out.size:

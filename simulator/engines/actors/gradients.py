@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.engines.actors.arrays import array_dtype
 from simulator.engines.actors.messages import Message, Packed, Payload
 from simulator.engines.actors.program import Buffer, Draw, StepProgram, WorkerSpec
 from simulator.engines.actors.weights import Weights, cast, joined, kept_shape
-from simulator.kernels.blocks import Array
+from simulator.kernels.blocks import Array, array_dtype
 from simulator.kernels.maps import compile_map
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractions of its multiples spread the most evenly

@@ -12,7 +12,7 @@ import ray
 from simulator.engines.actors.arrays import Region, fill, overlap, shape_of, within
 from simulator.engines.actors.messages import Meter, Packed, TaskTally, as_bytes
 from simulator.engines.actors.program import Part
-from simulator.kernels.blocks import Array
+from simulator.kernels.blocks import Array, array_dtype
 from simulator.kernels.maps import compile_map
 
 Key = tuple[int, int]
@@ -74,7 +74,7 @@ class MapServer:
         self._order, self._meter = order, Meter(order.hosts, warmup=0)
         self._values = {}
         for shard in order.held:
-            self._values[shard.key] = np.empty(shape_of(shard.region), shard.dtype)
+            self._values[shard.key] = np.empty(shape_of(shard.region), array_dtype(shard.dtype))
             fill(self._values[shard.key].reshape(-1), shard.part)
         self._incoming = defaultdict(list)
         for move in order.incoming:
@@ -114,7 +114,7 @@ class MapServer:
         pieces = [self._read(m) if m.is_local else self._receive(m, offers) for m in moves]
         if len(pieces) == 1:
             return pieces[0]
-        operand = np.empty(shape_of(target.region), dtype)
+        operand = np.empty(shape_of(target.region), array_dtype(dtype))
         for move, piece in zip(moves, pieces, strict=True):
             operand[within(move.region, target.region)] = piece
         return operand
@@ -125,4 +125,4 @@ class MapServer:
     def _receive(self, move: Move, offers: Offers) -> Array:
         packed = cast(Packed, ray.get(offers[move.source.key, move.target.key]))
         self._meter.count(move.target.task, move.source.task, step=0, received=[packed])
-        return packed.copies[0].view(move.source.dtype).reshape(shape_of(move.region))
+        return packed.copies[0].view(array_dtype(move.source.dtype)).reshape(shape_of(move.region))

@@ -21,7 +21,7 @@ from simulator.engines.actors.packing import part_of, region_of
 from simulator.engines.actors.supervisor import Supervisor
 from simulator.engines.result import Phases, Result, Timing
 from simulator.finding import Finding
-from simulator.kernels.blocks import Array
+from simulator.kernels.blocks import Array, array_dtype
 from simulator.kernels.grammar import OPERAND_NAMES, refusal
 from simulator.kernels.maps import compile_map
 from simulator.model.variable import VariableSpec
@@ -45,7 +45,7 @@ def run_map(
     that had to move. The variables hold their `init`, unless `values` gives arrays by name.
     """
     variables = _operand_variables(placement, expression, variable_names)
-    dtype = np.dtype(compile_map(expression, [each.dtype for each in variables]).result_dtype)
+    dtype = array_dtype(compile_map(expression, [each.dtype for each in variables]).result_dtype)
     if unknown := (values or {}).keys() - set(variable_names):
         raise InputError(f"`values` has {quoted(unknown.pop())}, which is not an operand.")
     operands = [_shards(placement, name, (values or {}).get(name)) for name in variable_names]
@@ -82,7 +82,7 @@ def _operand_variables(
 def _shards(placement: Placement, name: str, given: ArrayLike | None) -> list[Held]:
     indices = placement.shard_indices(name)
     variable = placement.shards[indices[0]].variable
-    init = variable.init if given is None else np.asarray(given, variable.dtype)
+    init = variable.init if given is None else np.asarray(given, array_dtype(variable.dtype))
     if isinstance(init, np.ndarray) and init.shape != variable.shape:
         raise InputError(
             f"`values` gives {quoted(name)} the shape {list(init.shape)}, "

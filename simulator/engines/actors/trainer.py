@@ -14,14 +14,13 @@ from functools import partial
 import numpy as np
 
 from simulator.engines.actors import ring
-from simulator.engines.actors.arrays import array_dtype
 from simulator.engines.actors.calls import Address, Calls
 from simulator.engines.actors.gradients import Gradients
 from simulator.engines.actors.messages import HELD, PASSED, REPLY, TIMER, Message, Meter, now_s
 from simulator.engines.actors.pacer import Hold
 from simulator.engines.actors.program import StepProgram, WorkerSpec
 from simulator.engines.actors.weights import Weights
-from simulator.kernels.blocks import Array
+from simulator.kernels.blocks import Array, array_dtype
 from simulator.kernels.pipeline import iterate
 from simulator.step.step import SELF, Kind, Phase
 

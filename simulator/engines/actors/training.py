@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import chain
 
-from simulator.engines.actors.arrays import array_dtype, assemble
+from simulator.engines.actors.arrays import assemble
 from simulator.engines.actors.assignment import ActorAssignment, ActorSpec
 from simulator.engines.actors.calls import Address, Calls, Endpoint
 from simulator.engines.actors.measurement import Readings
@@ -19,7 +19,7 @@ from simulator.engines.actors.server import ParameterServer
 from simulator.engines.actors.supervisor import Actor, Supervisor
 from simulator.engines.actors.trainer import Addresses
 from simulator.engines.actors.worker import Worker
-from simulator.kernels.blocks import Array
+from simulator.kernels.blocks import Array, array_dtype
 from simulator.step.step import Kind, Step
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simulator.engines.actors.arrays import array_dtype, fill
+from simulator.engines.actors.arrays import fill
 from simulator.engines.actors.messages import Message, Packed, as_bytes
 from simulator.engines.actors.program import Buffer, Part, shrunk
-from simulator.kernels.blocks import Array, arithmetic_dtype
+from simulator.kernels.blocks import Array, arithmetic_dtype, array_dtype
 from simulator.kernels.optimizers import Optimizer
 
 
