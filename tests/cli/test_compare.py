@@ -45,9 +45,10 @@ def test_measure_counts_the_planned_bytes_of_each_row_that_fits_on_one_ray(tmp_p
     command, rays = [PLACESIM, "compare", config, "--measure", "--json"], set()
     with (tmp_path / "out").open("w") as out, subprocess.Popen(command, stdout=out) as process:
         while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(psutil.Error, ProcessLookupError):
                 children = psutil.Process(process.pid).children(recursive=True)
-                rays |= {child.pid for child in children if child.name() == "raylet"}
+                # By session, since what a raylet forks has its name for a moment.
+                rays |= {os.getsid(child.pid) for child in children if child.name() == "raylet"}
             time.sleep(0.1)
     assert (process.returncode, len(rays)) == (0, 1)
     results = json.loads((tmp_path / "out").read_text())["results"]
