@@ -28,8 +28,8 @@ class Memory(NamedTuple):
 
     @property
     def peak_bytes(self) -> int:
-        extra_bytes = max(self.in_flight_bytes + self.update_bytes, self.initial_bytes)
-        return self.stored_bytes + round(extra_bytes)
+        stored, in_flight, update, initial = self
+        return stored + round(in_flight + update if in_flight + update > initial else initial)
 
     @property
     def temporary_bytes(self) -> int:
@@ -37,12 +37,11 @@ class Memory(NamedTuple):
         return self.peak_bytes - self.needed_bytes
 
     def plus(self, other: Memory) -> Memory:
-        return Memory(
-            self.stored_bytes + other.stored_bytes,
-            self.in_flight_bytes + other.in_flight_bytes,
-            max(self.update_bytes, other.update_bytes),
-            max(self.initial_bytes, other.initial_bytes),
-        )
+        # The planner's innermost call: `max` and `Memory(...)` would double its time.
+        stored, in_flight, update, initial = self
+        update = update if update > other[2] else other[2]
+        initial = initial if initial > other[3] else other[3]
+        return tuple.__new__(Memory, (stored + other[0], in_flight + other[1], update, initial))
 
 
 @dataclass(frozen=True, slots=True)
