@@ -196,10 +196,6 @@ def id_assumptions(placement: Placement) -> Iterator[Finding]:
 
 
 def _of_real_ids(tables: Sequence[_Table]) -> Iterator[Finding]:
-    if not tables:
-        return
-    from simulator.model.summary import CHECKED_SHARDS  # only real ids need NumPy
-
     counted = [(table, summary) for table in tables if (summary := table.lookup.summary)]
     for is_shuffled in (True, False):
         if alike := [(t, s) for t, s in counted if (s.units == s.examples) == is_shuffled]:
@@ -220,6 +216,6 @@ def _of_real_ids(tables: Sequence[_Table]) -> Iterator[Finding]:
             "num_rows": table.num_rows,
         }
         yield Finding("ids_of_another_size", values, variable=table.name)
-    finely = [t for t in tables if t.is_uneven and len(t.shards) not in (1, *CHECKED_SHARDS)]
+    finely = [t for t, summary in counted if t.is_uneven and not summary.is_checked(len(t.shards))]
     if finely:
         yield Finding("unchecked_split", {"names": [table.name for table in finely]})

@@ -154,7 +154,8 @@ def _build(raw: Mapping[str, Any], checker: Checker, model: Model | None = None)
     if model:
         check_variables(model.variables, cluster, is_whole, checker)
     if model and workload:
-        model = resolve_lookups(model, workload.batch_size, checker)
+        default, num_ps = placement and placement.partitioner, len(cluster.ps) if cluster else 1
+        model = resolve_lookups(model, workload.batch_size, default, num_ps, checker)
     if model and model.after_months and is_new and is_whole:
         with checker.at(("model", "after"), line_of(config, "model", "after")):
             model = grow_tables(model, model.after_months)

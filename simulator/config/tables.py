@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from simulator.config.checker import Checker
 from simulator.config.scenario import Model
@@ -15,21 +16,29 @@ from simulator.model.lookup import Lookup, Sample
 from simulator.model.variable import VariableSpec
 from simulator.parsing.errors import InputError, quoted
 from simulator.parsing.limits import MAX_ELEMENTS, MAX_IDS, check_limit
+from strategies.partitioners import Partitioner, Splitter
 
 
-def resolve_lookups(model: Model, batch_size: int | None, checker: Checker) -> Model:
-    """Read each sample, and count each table's ids a step. Doing it again reads nothing."""
+def resolve_lookups(
+    model: Model, batch_size: int | None, default: Partitioner | None, num_ps: int, checker: Checker
+) -> Model:
+    """Read each sample, and count each table's ids a step.
+
+    A sample is read again only for a split that its summary was not checked for.
+    """
     variables = list(model.variables)
+    shards_of = partial(_shards_to_check, default=default, num_ps=num_ps)
     unread: dict[Sample, list[int]] = defaultdict(list)
     for position, table in enumerate(variables):
         if table.lookup:
             with _about(table, checker):
                 variables[position] = replace(table, lookup=_with_ids(table, batch_size))
-                if table.lookup.sample and not table.lookup.summary:
+                if table.lookup.sample and not _is_summarized(table, shards_of(table)):
                     unread[table.lookup.sample].append(position)
     for sample, positions in unread.items():
         tables = [variables[position] for position in positions]
-        for position, table in zip(positions, _summarized(sample, tables, checker), strict=False):
+        summarized = _summarized(sample, tables, [*map(shards_of, tables)], checker)
+        for position, table in zip(positions, summarized, strict=False):
             with _about(table, checker):
                 variables[position] = replace(table, lookup=_with_ids(table, batch_size))
     return replace(model, variables=tuple(variables))
@@ -62,16 +71,33 @@ def _about(table: VariableSpec, checker: Checker) -> Iterator[None]:
         checker.note((), f"variable {quoted(table.name)}: {error}", table.location)
 
 
+def _shards_to_check(table: VariableSpec, default: Partitioner | None, num_ps: int) -> int:
+    """Its partitioner's count; or 1 if any summary holds for that, or none can."""
+    from simulator.model.summary import CHECKED_SHARDS, MOST_CHECKED_SHARDS  # these need NumPy
+
+    if not isinstance(partitioner := table.partitioner or default, Splitter):
+        return 1
+    count = partitioner.count(table.shape[0], table.bytes, num_ps)
+    return count if 1 < count <= MOST_CHECKED_SHARDS and count not in CHECKED_SHARDS else 1
+
+
+def _is_summarized(table: VariableSpec, shards: int) -> bool:
+    """A table that has grown keeps the summary of today's rows."""
+    summary = table.lookup and table.lookup.summary
+    return bool(summary and (summary.is_checked(shards) or summary.num_rows != table.shape[0]))
+
+
 def _summarized(
-    sample: Sample, tables: Sequence[VariableSpec], checker: Checker
+    sample: Sample, tables: Sequence[VariableSpec], shard_counts: Sequence[int], checker: Checker
 ) -> Sequence[VariableSpec]:
     """One pass over the sample serves all of its tables. There are none if it has a mistake."""
     from simulator.readers.sample import summarize_sample  # only a sample needs pyarrow
 
     with checker.at((), tables[0].location):
+        summaries = summarize_sample(sample, tables, shard_counts)
         return [
             replace(table, lookup=table.lookup and replace(table.lookup, summary=summary))
-            for table, summary in zip(tables, summarize_sample(sample, tables), strict=True)
+            for table, summary in zip(tables, summaries, strict=True)
         ]
     return ()
 

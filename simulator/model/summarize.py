@@ -25,6 +25,8 @@ from simulator.parsing.errors import InputError
 
 _TOLERANCE = 0.015
 _MOST_HOT_ROWS = 2048
+_SMALL_VOCABULARY = 16_384
+"""So few rows take no more room listed than as ranges and corrections."""
 _LEAST_HOT_SHARE = _TOLERANCE / max(CHECKED_SHARDS)
 _EQUAL_RANGES = 128
 _LARGEST_PERIOD = 1 << 20
@@ -68,8 +70,8 @@ class Tally:
             merged.append(_run_sums(column, starts))
         self._runs = [merged]
 
-    def summary(self, examples: int) -> IdSummary:
-        """This uses up the tally."""
+    def summary(self, examples: int, shards: int = 1) -> IdSummary:
+        """Checked for that many `shards` too. This uses up the tally."""
         if not self._runs:
             raise InputError("the data has no ids for it. Give it data in which it is looked up.")
         self._merge()
@@ -80,7 +82,9 @@ class Tally:
         ids = np.delete(ids, hot)
         counts = _Tail(rows, ids, sightings(ids, np.delete(seen, hot), self.units))
         of_hot = np.array([*counts.measure(hot_ids, sightings(hot_ids, hot_seen, self.units))])
-        layout = _layout(counts, hot_rows, of_hot, self.num_rows)
+        own_shards = () if shards in (1, *CHECKED_SHARDS) else (shards,)
+        checked = (*CHECKED_SHARDS, *own_shards)
+        layout = _layout(counts, hot_rows, of_hot, self.num_rows, checked)
         return IdSummary(
             self.num_rows,
             examples,
@@ -89,7 +93,8 @@ class Tally:
             hot_ids,
             hot_seen,
             *counts.by_range(layout.edges),
-            dict(sorted(_corrections(counts, layout, of_hot))),
+            dict(sorted(_corrections(counts, layout, of_hot, checked))),
+            own_shards,
         )
 
 
@@ -125,6 +130,8 @@ def _hot_rows(ids: Ints) -> Ints:
     """The positions of the rows that could each put a shard out of tolerance."""
     # A row that occurs once stays in the tail, where it stands for those that never do.
     hot = np.flatnonzero(ids > 1)
+    if len(ids) <= _SMALL_VOCABULARY:
+        return hot
     hot = hot[np.argsort(-ids[hot], kind="stable")[:_MOST_HOT_ROWS]]
     least = (ids.sum() - ids[hot].sum()) * _LEAST_HOT_SHARE
     return np.sort(hot[ids[hot] > least])
@@ -174,11 +181,13 @@ class _Tail:
         return np.unique([*self.rows[starts], self.rows[-1] + 1])
 
 
-def _layout(counts: _Tail, hot: Ints, hot_measures: Floats, num_rows: int) -> RowLayout:
+def _layout(
+    counts: _Tail, hot: Ints, hot_measures: Floats, num_rows: int, checked: tuple[int, ...]
+) -> RowLayout:
     """Start with equal ranges, and cut them at the bounds of each `div` shard that is off."""
     if not len(counts.rows):
         return RowLayout(hot, np.array([0, num_rows]))
-    splits = [_div_bounds(num_rows, shards) for shards in CHECKED_SHARDS]
+    splits = [_div_bounds(num_rows, shards) for shards in checked]
     edges = counts.equal_shares(_EQUAL_RANGES)
     # One pass over the rows serves every split and every choice of edges.
     cuts = np.unique(np.concatenate([edges, *splits]))
@@ -205,10 +214,10 @@ def _div_bounds(num_rows: int, shards: int) -> Ints:
 
 
 def _corrections(
-    counts: _Tail, layout: RowLayout, hot_measures: Floats
+    counts: _Tail, layout: RowLayout, hot_measures: Floats, checked: tuple[int, ...]
 ) -> Iterator[tuple[int, Ints]]:
     tail = counts.between(layout.edges)
-    for period, divisors in _periods().items() if len(counts.rows) else ():
+    for period, divisors in _periods(checked).items() if len(counts.rows) else ():
         folded = counts.by_remainder(period)
         for shards in divisors:
             truth = folded.reshape(len(tail), -1, shards).sum(axis=1)
@@ -220,10 +229,10 @@ def _corrections(
 
 
 @cache
-def _periods() -> dict[int, list[int]]:
+def _periods(checked: tuple[int, ...]) -> dict[int, list[int]]:
     """The checked shard counts by a common multiple, so that one pass over the rows serves many."""
     groups: list[list[int]] = []
-    for shards in reversed(CHECKED_SHARDS):
+    for shards in sorted(checked, reverse=True):
         fitting = [each for each in groups if math.lcm(*each, shards) <= _LARGEST_PERIOD]
         if fitting:
             min(fitting, key=lambda each: math.lcm(*each, shards) / math.lcm(*each)).append(shards)

@@ -29,7 +29,9 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
 
 CHECKED_SHARDS = (*range(2, 65), 80, 96, 100, 128, 200, 256)
-"""The splits that a summary is held against the full counts for, when it is made."""
+"""The splits that every summary is held against the full counts for, when it is made. To hold for
+all splits, down to a row a shard, it would have to list every row."""
+MOST_CHECKED_SHARDS = 4096
 CLASSES_PER_DOUBLING = 2
 CORRECTION_UNIT = 100
 _FORMAT = 1
@@ -51,7 +53,7 @@ def sightings(ids: NDArray[Any], seen: NDArray[Any], units: int) -> Floats:
 def check_rates(classes: int) -> Floats:
     """From a step that repeats hardly any of the tail's rows, up to one that has nearly all."""
     most_sightings = 2 ** (classes / CLASSES_PER_DOUBLING)
-    return 3 / 5.0 ** np.arange(1 + math.ceil(math.log(2 * most_sightings, 5)))[::-1]
+    return 3 / 5.0 ** np.arange(1 + math.ceil(math.log(10 * most_sightings, 5)))[::-1]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,6 +115,11 @@ class IdSummary:
     corrections: Mapping[int, Ints]
     """By shard count, percent factors on each `mod` shard's tail: a line for its ids, and then a
     line for its distinct ids at each of the `check_rates`."""
+    own_shards: tuple[int, ...] = ()
+    """The table's own split, if it was checked beside the `CHECKED_SHARDS`."""
+
+    def is_checked(self, shards: int) -> bool:
+        return shards in (1, *CHECKED_SHARDS, *self.own_shards) or not self.tail_ids.any()
 
     @cached_property
     def ids(self) -> int:
@@ -227,7 +234,7 @@ class IdSummary:
     def _factors(self, ids: int, unique: bool, shards: int) -> Floats:
         """A shard count with no corrections takes those of its largest divisor that has some."""
         divisor = max((each for each in self.corrections if shards % each == 0), default=None)
-        if divisor is None or (shards != divisor and shards in CHECKED_SHARDS):
+        if divisor is None or (shards != divisor and self.is_checked(shards)):
             return np.ones(shards)
         of_ids, *of_distinct = self.corrections[divisor] / CORRECTION_UNIT
         if unique:
@@ -255,7 +262,7 @@ class IdSummary:
     @cached_property
     def packed(self) -> str:
         parts: list[Any] = [
-            [_FORMAT, self.num_rows, self.examples, self.units],
+            [_FORMAT, self.num_rows, self.examples, self.units, *self.own_shards],
             np.diff(self.layout.hot, prepend=0),
             self.hot_seen,
             self.hot_ids - self.hot_seen,
@@ -312,7 +319,7 @@ def _unpack(packed: str) -> IdSummary:
         head, hot, seen, repeats, edges, ids, found, classes, *corrections = np.split(
             rest, lengths.cumsum()[:-1]
         )
-        version, num_rows, examples, units = head.tolist()
+        version, num_rows, examples, units, *own_shards = head.tolist()
         classes = classes.reshape(-1, len(ids))
         lines = 1 + len(check_rates(len(classes)))
         factors = [CORRECTION_UNIT + each.reshape(lines, -1).cumsum(axis=0) for each in corrections]
@@ -328,6 +335,7 @@ def _unpack(packed: str) -> IdSummary:
                 found + ids,
                 classes,
                 {each.shape[1]: each for each in factors},
+                tuple(own_shards),
             )
     except (ValueError, IndexError, zlib.error):
         pass

@@ -54,6 +54,7 @@ class _TableIds:
     hashed: bool
     separator: str | None
     mask_value: str | None
+    shards: int
 
 
 class _BadIdError(Exception):
@@ -61,11 +62,13 @@ class _BadIdError(Exception):
         self.example, self.message = int(example), message
 
 
-def summarize_sample(sample: Sample, tables: Sequence[VariableSpec]) -> Sequence[IdSummary]:
+def summarize_sample(
+    sample: Sample, tables: Sequence[VariableSpec], shard_counts: Sequence[int]
+) -> Sequence[IdSummary]:
     wanted = tuple(
-        _TableIds(t.name, t.shape[0], each.columns, each.hashed, each.separator, each.mask_value)
-        for t in tables
-        if (each := t.lookup)
+        _TableIds(t.name, t.shape[0], it.columns, it.hashed, it.separator, it.mask_value, shards)
+        for t, shards in zip(tables, shard_counts, strict=True)
+        if (it := t.lookup)
     )
     source = sample.source
     if not (isinstance(source, Path) and source.is_file()):
@@ -84,7 +87,8 @@ def _summarize_file(path: Path, tables: Sequence[_TableIds], _stamp: object) -> 
 def _summarize(source: Any, tables: Sequence[_TableIds]) -> list[IdSummary]:
     try:
         rows = open_sample(source, [name for t in tables for name in t.columns or [t.name]])
-        return [tally.summary(tally.units) for tally in _count(rows, tables)]
+        tallies = zip(_count(rows, tables), tables, strict=True)
+        return [tally.summary(tally.units, table.shards) for tally, table in tallies]
     except (pa.ArrowException, OSError, csv.Error) as error:
         raise InputError(
             f"cannot be read as a sample: {str(error).splitlines()[0][:200].rstrip('.')}. "
@@ -151,6 +155,7 @@ def _items(table: _TableIds, cells: Any) -> tuple[Any, Ints]:
     """The ids in some cells, out of their lists and less the missing ones, with their cells."""
     examples = np.arange(len(cells))
     cells = _decoded(cells)
+    keeps_empty = table.mask_value == ""  # Keras gives those row 0
     if _is_text(cells):
         cells = cells.fill_null("")
         cells = _split_keys(cells, table.separator) if table.hashed else _split_numbers(cells)
@@ -159,7 +164,7 @@ def _items(table: _TableIds, cells: Any) -> tuple[Any, Ints]:
         cells = _decoded(cells.flatten())
     missing = pc.is_null(cells, nan_is_null=True)
     if _is_text(cells):
-        missing = pc.equal(pc.binary_length(cells).fill_null(0), 0)
+        missing = pc.less(pc.binary_length(cells).fill_null(-1), int(not keeps_empty))
         # A hash takes any text, and "NA" may be a country.
         if not table.hashed and not _is_digits(cells):
             missing = pc.or_(missing, pc.is_in(cells, _MISSING))

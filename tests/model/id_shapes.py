@@ -52,12 +52,12 @@ def make(shape, examples, seed=0):
     return SHAPES[shape](np.random.default_rng(seed), examples)
 
 
-def summarized(examples, rows=ROWS):
+def summarized(examples, rows=ROWS, shards=1):
     """Through the written form, and in several chunks."""
     tally = Tally(rows)
     for chunk in np.array_split(examples, 3):
         tally.add(chunk.ravel(), np.repeat(np.arange(len(chunk)), chunk.shape[1]), len(chunk))
-    return read_summary(tally.summary(len(examples)).to_dict())
+    return read_summary(tally.summary(len(examples), shards).to_dict())
 
 
 def shuffled_batches(examples, batch_size, epochs=1):

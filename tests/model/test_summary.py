@@ -62,6 +62,22 @@ def test_so_are_many_shards_at_any_batch_size(shape):
         assert_shards(lookup, True, chance_by_row(examples, batch_size), [37, 64, 100, 256])
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shards", [77, 1000])
+def test_so_is_any_split_that_it_was_made_for(shape, shards):
+    examples = make(shape, EXAMPLES)
+    lookup = Lookup(1024 * examples.shape[1], summary=summarized(examples, shards=shards))
+    by_row = mean_by_row([examples.ravel()], False) * 1024 / EXAMPLES
+    assert_shards(lookup, False, by_row, [shards])
+    assert_shards(lookup, True, chance_by_row(examples, 1024), [shards])
+
+
+def test_a_small_vocabulary_holds_for_splits_that_were_not_checked():
+    examples = np.random.default_rng(0).permutation(6000)[make("hashed", EXAMPLES) % 6000]
+    lookup = Lookup(4096, summary=summarized(examples, 6000))
+    assert_shards(lookup, True, chance_by_row(examples, 1024)[:6000], [77, 150, 333])
+
+
 @pytest.mark.parametrize("joined", [1, 4])
 def test_batches_keep_the_repeats_of_their_order_also_in_a_larger_step(joined):
     random = np.random.default_rng(0)

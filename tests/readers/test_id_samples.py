@@ -146,6 +146,25 @@ def test_a_saved_plan_needs_no_data_and_holds_no_keys(tmp_path):
     assert again.vary(batch_size=8).model.variables[0].lookup.ids == 8
 
 
+def test_a_summary_is_checked_for_the_partitioners_own_count(tmp_path):
+    ids = np.random.default_rng(0).integers(10**6, size=30_000)
+    lookup = {"sample": pd.DataFrame({"items": ids}), "routing": "mod"}
+    loaded = scenario([var("items", 10**6, 4, lookup=lookup)], workload={"batch_size": 300})
+    placement = simulator.place(loaded.vary(partitioner={"name": "fixed", "num_shards": 150}))
+    placement.save(tmp_path / "plan.yaml")
+    again = simulator.place(simulator.load(tmp_path / "plan.yaml"))
+    rows = [shard.mean_rows(unique=False) for shard in again.shards]
+    assert rows == pytest.approx(np.bincount(ids % 150) / 100, rel=0.03)
+    assert not any("not checked for a split" in each for each in again.assumptions)
+
+
+def test_an_empty_cell_is_hashed_only_if_it_is_the_mask(tmp_path):
+    path = saved(tmp_path, "label,item\n0,a\n1,\n0,\n1,b\n")
+    assert sum(counts(path, columns="item", hashed=True)) == 2
+    masked = table(path, columns="item", hashed=True, mask_value="")
+    assert (masked.ids, masked.summary.hottest(1)) == (4, {0: 2})
+
+
 def test_a_changed_file_is_read_again(tmp_path):
     assert counts(saved(tmp_path, CLEAN)) == COUNTS
     assert counts(saved(tmp_path, "item,history\n5,5\n"), batch_size=1)[5] == 2

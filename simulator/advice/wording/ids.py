@@ -115,7 +115,8 @@ def real_ids(names: Sequence[str], examples: int, ids: int, is_shuffled: bool) -
 def keras_hashing(names: Sequence[str]) -> str:
     return (
         f"The ids of {_tables(names)} go to the rows that Keras's Hashing layer gives them, with "
-        "no salt. If the program hashes another way, sample the ids after its hash."
+        "no salt. An empty cell is no id, unless it is the `mask_value`. If the program does "
+        "otherwise, sample the ids after its hash."
     )
 
 
@@ -152,7 +153,7 @@ def ids_of_another_size(names: Sequence[str], counted_rows: int, num_rows: int) 
 def unchecked_split(names: Sequence[str]) -> str:
     return (
         f"The ids of {_tables(names)} were not checked for a split into that many shards, so one "
-        "shard's load may be more than 3% off. Up to 64, 128 and 256 are checked."
+        "shard's load may be more than 3% off. Give a `sample`, and a partitioner with that count."
     )
 
 
