@@ -12,10 +12,11 @@ import json
 import statistics
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import simulator
-from benchmarks.keras_rig.records import RUNS, job_scenario, measured_rate, read_records
+from benchmarks.keras_rig.records import HELD_OUT, RUNS, job_scenario, measured_rate, read_records
 from benchmarks.rig.links import Json
 from simulator import Scenario
 
@@ -50,8 +51,8 @@ def row_of(record: Json, captured: Scenario | None = None) -> Row:
     return Row(record["job"]["name"], rate, result.timing.worker_steps_per_s, low <= rate <= high)
 
 
-def recorded(has_ps: bool) -> list[Row]:
-    records = filter(is_shaped, read_records())
+def recorded(has_ps: bool, folder: Path = RUNS) -> list[Row]:
+    records = filter(is_shaped, read_records(folder))
     return [row_of(each) for each in records if ("ps" in each["job"]["cluster"]) == has_ps]
 
 
@@ -81,8 +82,9 @@ def main() -> None:
     parser.add_argument("--live", nargs="*", metavar="NAME", help="parts of the jobs' names")
     names = parser.parse_args().live
     if names is None:
-        report("ParameterServerStrategy", recorded(has_ps=True))
-        report("MultiWorkerMirroredStrategy", recorded(has_ps=False))
+        for folder in (RUNS, HELD_OUT):
+            report(f"{folder.name}, ParameterServerStrategy", recorded(True, folder))
+            report(f"{folder.name}, MultiWorkerMirroredStrategy", recorded(False, folder))
         return
     jobs = [each for each in read_records() if not is_shaped(each)]
     pairs = [live(each) for each in jobs if any(n in each["job"]["name"] for n in names or [""])]

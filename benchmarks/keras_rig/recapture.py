@@ -15,7 +15,7 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import simulator
 from benchmarks.keras_rig import roles  # which sets TensorFlow's threads as the rig has them
-from benchmarks.keras_rig.records import CAPTURED, RUNS, UNUSUAL, captured_path, read_records
+from benchmarks.keras_rig.records import CAPTURED, HELD_OUT, RUNS, UNUSUAL, captured_path, read_records
 from benchmarks.rig.links import Json
 from simulator import Scenario
 from simulator.capture.writing import config_text
@@ -28,7 +28,8 @@ def capture_job(job: Json) -> Scenario:
 
 def main(programs: list[str]) -> None:
     CAPTURED.mkdir(exist_ok=True)
-    jobs = [record["job"] for folder in (RUNS, UNUSUAL) for record in read_records(folder)]
+    folders = RUNS, HELD_OUT, UNUSUAL
+    jobs = [record["job"] for folder in folders for record in read_records(folder)]
     for path, job in {captured_path(job): job for job in jobs}.items():
         if not programs or job["program"] in programs:
             source = f"{job['file']}:{job['program']}, with {job['optimizer']}"

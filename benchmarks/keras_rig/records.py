@@ -11,6 +11,7 @@ from benchmarks.rig.links import Json
 from simulator import Scenario
 
 RUNS = Path(__file__).with_name("runs")
+HELD_OUT = Path(__file__).with_name("held_out")
 UNUSUAL = Path(__file__).with_name("unusual")
 """Runs of unusual_programs.py on a busy machine: only their bytes and placements count."""
 CAPTURED = Path(__file__).with_name("captured")

@@ -10,6 +10,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 from unittest.mock import patch
 
@@ -26,6 +27,7 @@ from simulator.parsing.units import format_bytes
 
 WORKER = "/job:localhost/replica:0/task:0/device:CPU:0"
 PS = "/job:localhost/replica:0/task:0/device:CPU:1"
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _COPIES_TO_INITIALIZE = 3
 _LOSS_SCALING = "tf_keras.src.mixed_precision"
 
@@ -213,7 +215,11 @@ def _check_room(kwargs: dict[str, Any], shape: Any) -> None:
 
 
 def require_memory(needed_bytes: float, what: str) -> None:
-    if needed_bytes > (free_bytes := psutil.virtual_memory().available):
+    free_bytes = psutil.virtual_memory().available
+    with contextlib.suppress(OSError, ValueError):  # there is no container, or it has no limit
+        limit_bytes = int(CONTAINER_LIMIT.read_text())
+        free_bytes = min(free_bytes, max(limit_bytes - psutil.Process().memory_info().rss, 0))
+    if needed_bytes > free_bytes:
         raise InputError(
             f"{what} takes up to {format_bytes(needed_bytes)}, and this machine has "
             f"{format_bytes(free_bytes)} free. {SMALL_COPY}"

@@ -172,6 +172,13 @@ def test_a_table_too_large_is_refused_before_it_is_made(small, monkeypatch):
         simulator.capture(lambda: small.on_ids("adagrad"))
 
 
+def test_a_containers_limit_counts_too(small, monkeypatch, tmp_path):
+    (limit := tmp_path / "memory.max").write_text("10000\n")
+    monkeypatch.setattr("simulator.capture.strategy.CONTAINER_LIMIT", limit)
+    with pytest.raises(simulator.InputError, match="has 0 B free"):
+        simulator.capture(lambda: small.on_ids("adagrad"))
+
+
 def test_each_mistake_names_its_fix(small):
     outside = small.by_hand()
     mistakes = {

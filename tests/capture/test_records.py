@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 import simulator
-from benchmarks.keras_rig.records import RUNS, UNUSUAL, job_scenario, measured_payload, read_records
+from benchmarks.keras_rig.records import HELD_OUT, RUNS, UNUSUAL, job_scenario, measured_payload, read_records
 
-RECORDS = [*read_records(RUNS), *read_records(UNUSUAL)]
+RECORDS = [*read_records(RUNS), *read_records(HELD_OUT), *read_records(UNUSUAL)]
 ON_PS = [record for record in RECORDS if "ps" in record["job"]["cluster"]]
 # Where a worker shares a ps's host, the link's bytes depend on which worker took more steps.
 ON_OWN_HOSTS = [record for record in ON_PS if not record["job"]["name"].endswith("-shared")]

@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 32
-  compute: 8.27 ms
-  compute_cores: 1.19
+  compute: 6.17 ms
+  compute_cores: 1.24
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: adam, api: keras}
 

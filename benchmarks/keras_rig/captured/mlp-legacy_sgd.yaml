@@ -16,8 +16,8 @@ placement: {rules: v2}
 # that it was timed on.
 workload:
   batch_size: 32
-  compute: 7.68 ms
-  compute_cores: 1.26
+  compute: 6.12 ms
+  compute_cores: 1.23
   timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: sgd, learning_rate: 0.001}
 
