@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,6 +34,29 @@ _LARGEST_PERIOD = 1 << 20
 _LEAST_MERGE = 1 << 21
 
 
+class RowCounts(NamedTuple):
+    units: int
+    columns: tuple[NDArray[Any], ...] = ()
+    """The rows that occur, ascending; how often each does; and in how many units."""
+
+
+def count_rows(ids: Ints, unit_of_id: Ints | int, units: int, num_rows: int) -> RowCounts:
+    """The units are numbered from 0, and all ids are rows of the table."""
+    if not len(ids):
+        return RowCounts(units)
+    bits = (units - 1).bit_length()
+    if num_rows << bits >= 1 << 63:
+        raise InputError(f"{num_rows:,} rows are too many to count ids in. Use `zipf`.")
+    pairs = ids << bits | unit_of_id
+    pairs.sort()
+    rows = pairs >> bits
+    starts = np.flatnonzero(_is_first(rows))
+    times, distinct = np.diff(starts, append=len(rows)), rows[starts]
+    # Few ids repeat within a unit, so it is quicker to count those that do.
+    seen = times - np.bincount(np.searchsorted(distinct, rows[~_is_first(pairs)]), None, len(times))
+    return RowCounts(units, (distinct, _narrowed(times), _narrowed(seen)))
+
+
 class Tally:
     """How often each row occurs, and in how many units. Its size follows the distinct rows."""
 
@@ -40,20 +64,11 @@ class Tally:
         self.num_rows, self.units = num_rows, 0
         self._runs: list[list[NDArray[Any]]] = []
 
-    def add(self, ids: Ints, unit_of_id: Ints | int, units: int) -> None:
-        """The ids of `units` more units, which are numbered from 0. All are rows of the table."""
-        self.units += units
-        if not len(ids):
+    def add(self, counts: RowCounts) -> None:
+        self.units += counts.units
+        if not counts.columns:
             return
-        bits = (units - 1).bit_length()
-        if self.num_rows << bits >= 1 << 63:
-            raise InputError(f"{self.num_rows:,} rows are too many to count ids in. Use `zipf`.")
-        pairs = ids << bits | unit_of_id
-        pairs.sort()
-        rows = pairs >> bits
-        starts = np.flatnonzero(_is_first(rows))
-        seen = _run_sums(_is_first(pairs), starts)
-        self._runs.append([rows[starts], _narrowed(np.diff(starts, append=len(rows))), seen])
+        self._runs.append([*counts.columns])
         merged, *pending = (len(run[0]) for run in self._runs)
         if sum(pending) > max(merged, _LEAST_MERGE):
             self._merge()
@@ -105,7 +120,7 @@ def summarize_batches(batches: Iterable[ArrayLike], num_rows: int, batch_size: i
         ids = np.asarray(batch, np.int64).ravel()
         if len(outside := ids[(ids < 0) | (ids >= num_rows)]):
             raise InputError(f"id {outside[0]:,} is outside the table's {num_rows:,} rows.")
-        tally.add(ids, 0, 1)
+        tally.add(count_rows(ids, 0, 1, num_rows))
     return tally.summary(tally.units * batch_size)
 
 
@@ -158,7 +173,9 @@ class _Tail:
 
     def by_remainder(self, divisor: int) -> Floats:
         remainders = self.rows - self.rows // divisor * divisor  # NumPy's % is slower
-        return np.array([np.bincount(remainders, each, divisor) for each in self._measures])
+        with ThreadPoolExecutor(2) as pool:
+            sums = pool.map(lambda each: np.bincount(remainders, each, divisor), self._measures)
+        return np.array([*sums])
 
     def by_range(self, edges: Ints) -> tuple[Ints, Ints, Ints]:
         """Each range's ids, sightings and classes."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simulator.model.lookup import Sample
-from simulator.model.summarize import Tally
+from simulator.model.summarize import RowCounts, Tally, count_rows
 from simulator.model.summary import IdSummary, Ints
 from simulator.model.variable import VariableSpec
 from simulator.parsing.errors import InputError, Location, did_you_mean, quoted
@@ -24,6 +25,7 @@ from simulator.parsing.files import note_input
 from simulator.readers.hashing import fingerprints
 from simulator.readers.sample_rows import Chunk, SampleRows, open_sample, plain_name
 
+_THREADS = 2
 _MISSING = pa.array(
     ["nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "\\N"]
 )
@@ -101,21 +103,38 @@ def _count(rows: SampleRows, tables: Sequence[_TableIds]) -> list[Tally]:
     tallies = [Tally(table.num_rows) for table in tables]
     columns = [_positions(table, rows) for table in tables]
     wanted, filled = {column for each in columns for column in each}, set[int]()
-    with ThreadPoolExecutor(1) as counter:  # counts some ids while the next are read
-        counting = counter.submit(lambda: None)
-        for chunk in rows.chunks(wanted):
-            for table, positions, tally in zip(tables, columns, tallies, strict=True):
-                found = [_read_column(table, rows, chunk, column) for column in positions]
-                filled |= {at for at, (ids, _) in zip(positions, found, strict=True) if len(ids)}
-                ids, examples = map(np.concatenate, zip(*found, strict=True))
-                counting.result()
-                counting = counter.submit(tally.add, ids, examples, len(chunk[positions[0]]))
-        counting.result()
+
+    def read(chunk: Chunk) -> list[RowCounts]:
+        counted = []
+        for table, positions in zip(tables, columns, strict=True):
+            found = [_read_column(table, rows, chunk, column) for column in positions]
+            filled.update(at for at, (ids, _) in zip(positions, found, strict=True) if len(ids))
+            ids, examples = map(np.concatenate, zip(*found, strict=True))
+            num_examples = len(chunk.cells[positions[0]])
+            counted.append(count_rows(ids, examples, num_examples, table.num_rows))
+        return counted
+
+    for counted in _in_threads(read, rows.chunks(wanted)):
+        for tally, counts in zip(tallies, counted, strict=True):
+            tally.add(counts)
     if empty := wanted - filled:
         name = quoted(rows.columns[min(empty)])
         message = f"has no ids in column {name}. Check the rows, or take it out of `columns`."
         raise InputError(message, Location(rows.name))
     return tallies
+
+
+def _in_threads(
+    read: Callable[[Chunk], list[RowCounts]], chunks: Iterable[Chunk]
+) -> Iterator[list[RowCounts]]:
+    """In order. `Executor.map` would take the whole file into memory first."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[list[RowCounts]]] = deque()
+        for chunk in chunks:
+            pending.append(pool.submit(read, chunk))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
 
 
 def _positions(table: _TableIds, rows: SampleRows) -> list[int]:
@@ -144,11 +163,12 @@ def _positions(table: _TableIds, rows: SampleRows) -> list[int]:
 def _read_column(table: _TableIds, rows: SampleRows, chunk: Chunk, at: int) -> tuple[Ints, Ints]:
     """The table's rows that a column asks for, and the example that each belongs to."""
     try:
-        items, examples = _items(table, chunk[at])
+        items, examples = _items(table, chunk.cells[at])
         return (_hashed_rows if table.hashed else _given_rows)(table, items, examples), examples
     except _BadIdError as error:
         message = f"column {quoted(rows.columns[at])} {error.message}"
-        raise rows.refuse(message, at, error.example, chunk[at][error.example].as_py()) from None
+        cell = chunk.cells[at][error.example].as_py()
+        raise chunk.refuse(message, at, error.example, cell) from None
 
 
 def _items(table: _TableIds, cells: Any) -> tuple[Any, Ints]:
@@ -201,7 +221,9 @@ def _split_numbers(texts: Any) -> Any:
     spaced = pa.StringArray.from_buffers(
         len(texts), pa.py_buffer(offsets), pa.py_buffer(data.tobytes().translate(_MARKS_TO_SPACES))
     )
-    return pc.ascii_split_whitespace(spaced)
+    # Marks at the ends, and empty cells, would each give an empty item to filter out.
+    trimmed = pc.ascii_trim_whitespace(spaced)
+    return pc.ascii_split_whitespace(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
 
 
 def _split_keys(texts: Any, separator: str | None) -> Any:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import csv
 import io
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ from pyarrow import parquet
 from simulator.parsing.errors import InputError, Location
 from simulator.parsing.files import note_input, unreadable
 
-Chunk = dict[int, Any]
+Cells = dict[int, Any]
 """Arrow arrays of equal length, by the position of their column."""
 
 _CHUNK_ROWS = 1 << 17
@@ -28,14 +29,17 @@ _HEAD_BYTES = 1 << 20
 _HEAD_ROWS = 50
 
 
+class Chunk(NamedTuple):
+    cells: Cells
+    refuse: Callable[[str, int, int, object], InputError]
+    """From a message and a cell's column, row and value, the error at the user's own place."""
+
+
 class SampleRows(Protocol):
     name: str
     columns: Sequence[str]
 
     def chunks(self, wanted: Collection[int]) -> Iterator[Chunk]: ...
-
-    def refuse(self, message: str, column: int, row: int, cell: object) -> InputError:
-        """The error for a cell of the latest chunk, with its place as the user would count it."""
 
 
 def open_sample(source: Any, columns: Collection[str]) -> SampleRows:
@@ -64,17 +68,17 @@ class _FrameRows:
     name = "DataFrame"
 
     def __init__(self, frame: Any) -> None:
-        self._frame, self._start = frame, 0
+        self._frame = frame
         self.columns: Sequence[str] = [str(each) for each in frame.columns]
 
     def chunks(self, wanted: Collection[int]) -> Iterator[Chunk]:
-        for self._start in range(0, len(self._frame), _CHUNK_ROWS):  # noqa: B020
-            part = self._frame.iloc[self._start : self._start + _CHUNK_ROWS]
-            yield {column: _from_pandas(part.iloc[:, column]) for column in wanted}
+        for start in range(0, len(self._frame), _CHUNK_ROWS):
+            part = self._frame.iloc[start : start + _CHUNK_ROWS]
+            cells = {column: _from_pandas(part.iloc[:, column]) for column in wanted}
+            yield Chunk(cells, partial(self._refuse, part.index))
 
-    def refuse(self, message: str, column: int, row: int, cell: object) -> InputError:
-        label = self._frame.index[self._start + row]
-        return InputError(f"at index {label}, {message}", Location(self.name))
+    def _refuse(self, index: Any, message: str, column: int, row: int, cell: object) -> InputError:
+        return InputError(f"at index {index[row]}, {message}", Location(self.name))
 
 
 def _from_pandas(series: Any) -> Any:
@@ -89,26 +93,26 @@ class _ParquetRows:
     def __init__(self, source: Path, parts: Sequence[Path]) -> None:
         for part in parts:
             note_input(part)
-        self.name, self._parts, self._part, self._start = str(source), parts, parts[0], 0
+        self.name, self._parts = str(source), parts
         self.columns: Sequence[str] = parquet.read_schema(parts[0]).names
 
     def chunks(self, wanted: Collection[int]) -> Iterator[Chunk]:
         names = {column: self.columns[column] for column in wanted}
-        for self._part in self._parts:  # noqa: B020
-            self._start = 0
+        for part in self._parts:
+            start = 0
             # Without a buffer, a whole row group is read at once.
-            with parquet.ParquetFile(
-                self._part, buffer_size=_CHUNK_BYTES, pre_buffer=False
-            ) as file:
+            with parquet.ParquetFile(part, buffer_size=_CHUNK_BYTES, pre_buffer=False) as file:
                 if missing := set(names.values()) - set(file.schema_arrow.names):
                     message = f"has no column {min(missing)!r}, though the folder's first file has."
-                    raise InputError(message, Location(str(self._part)))
+                    raise InputError(message, Location(str(part)))
                 for batch in file.iter_batches(_CHUNK_ROWS, columns=[*names.values()]):
-                    yield {column: batch[name] for column, name in names.items()}
-                    self._start += len(batch)
+                    cells = {column: batch[name] for column, name in names.items()}
+                    yield Chunk(cells, partial(self._refuse, part, start))
+                    start += len(batch)
 
-    def refuse(self, message: str, column: int, row: int, cell: object) -> InputError:
-        return InputError(f"in row {self._start + row + 1:,}, {message}", Location(str(self._part)))
+    @staticmethod
+    def _refuse(part: Path, start: int, message: str, _: int, row: int, cell: object) -> InputError:
+        return InputError(f"in row {start + row + 1:,}, {message}", Location(str(part)))
 
 
 class _CsvRows:
@@ -172,11 +176,11 @@ class _CsvRows:
         read = {0, *wanted, self._named_width}
         return self._tidy({each: pa.array([r[each] for r in rows], pa.string()) for each in read})
 
-    def _tidy(self, chunk: Chunk) -> Chunk:
+    def _tidy(self, chunk: Cells) -> Chunk:
         filled = {each: pc.binary_length(cells).to_numpy() > 0 for each, cells in chunk.items()}
         if self._named_width in chunk and filled[self._named_width].any():
             cell = chunk[self._named_width][int(filled[self._named_width].argmax())].as_py()
-            raise self.refuse(
+            raise self._refuse(
                 "this row has more cells than the header has names. If a cell holds a list with "
                 f"{self._delimiter!r} in it, put the cell in double quotes.",
                 self._named_width,
@@ -184,9 +188,11 @@ class _CsvRows:
                 cell.decode(errors="replace") if isinstance(cell, bytes) else cell,
             )
         kept = np.any([*filled.values()], axis=0)
-        return chunk if kept.all() else {each: cells.filter(kept) for each, cells in chunk.items()}
+        if not kept.all():
+            chunk = {each: cells.filter(kept) for each, cells in chunk.items()}
+        return Chunk(chunk, self._refuse)
 
-    def refuse(self, message: str, column: int, row: int, cell: object) -> InputError:
+    def _refuse(self, message: str, column: int, row: int, cell: object) -> InputError:
         """Arrow does not count lines, so the file is read again up to the first such cell."""
         line = self._header_lines
         with io.TextIOWrapper(pa.input_stream(self._path), "utf-8-sig", "replace", "") as text:

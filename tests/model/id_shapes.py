@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.model.summarize import Tally
+from simulator.model.summarize import Tally, count_rows
 from simulator.model.summary import read_summary
 
 ROWS = 100_003
@@ -56,7 +56,8 @@ def summarized(examples, rows=ROWS, shards=1):
     """Through the written form, and in several chunks."""
     tally = Tally(rows)
     for chunk in np.array_split(examples, 3):
-        tally.add(chunk.ravel(), np.repeat(np.arange(len(chunk)), chunk.shape[1]), len(chunk))
+        example_of_id = np.repeat(np.arange(len(chunk)), chunk.shape[1])
+        tally.add(count_rows(chunk.ravel(), example_of_id, len(chunk), rows))
     return read_summary(tally.summary(len(examples), shards).to_dict())
 
 
