@@ -7,6 +7,7 @@ add as squares. `benchmarks/accuracy.py` counts the recorded runs that the range
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,7 +37,9 @@ def likely_range(table: LoadTable, timing: Timing, chance_rates: Sequence[float]
     low, high = np.log(np.quantile(chance_rates, [0.05, 0.95]) / rate).tolist()
     error, unchecked = 0.0, _unchecked(table)
     if is_modelled := not step.scenario.transport.is_ideal:
-        cpu_share = max(load.busy_s for load in table.cores) + step.fixed_s / timing.step_s
+        on_one_core = _busiest_peer_s(step) * rate / len(step.workers)
+        cpu_share = max(on_one_core, *(load.busy_s for load in table.cores))
+        cpu_share += step.fixed_s / timing.step_s
         # Where compute hides the transfers, it also hides most of any error in them.
         transfer_share = max(
             1 - timing.phases.compute_s / timing.step_s, *(load.busy_s for load in table.links)
@@ -49,6 +52,14 @@ def likely_range(table: LoadTable, timing: Timing, chance_rates: Sequence[float]
     bounds = math.exp(-math.hypot(min(low, 0), error)), math.exp(math.hypot(max(high, 0), error))
     findings = (Finding("unchecked", unchecked),) if is_modelled and unchecked else ()
     return Likely((rate * bounds[0], rate * bounds[1]), findings)
+
+
+def _busiest_peer_s(step: Step) -> float:
+    """One core's time for a worker's transfers with one task. More cores may not shorten it."""
+    core_s: defaultdict[int, float] = defaultdict(float)
+    for op in step.templates[0].ops():
+        core_s[op.peer] += op.kind.is_transfer * op.core_s
+    return max(core_s.values())
 
 
 def _usual_error(step: Step) -> float:
