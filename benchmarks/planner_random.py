@@ -1,17 +1,19 @@
 """`balanced` against every other strategy, by the predicted step, on seeded random scenarios.
 
-Run as `python -m benchmarks.planner_random [first seed] [last seed + 1]`. The exit status is 1 if
-it is ever over 3% slower than the best of them, or if a bound is above a predicted step.
+Run as `python -m benchmarks.planner_random [--captured] [first seed] [last seed + 1]`. The exit
+status is 1 if it is ever over 3% slower than the best of them, or if a bound is above a step.
 """
 
 from __future__ import annotations
 
+import argparse
 import random
 import statistics
 import sys
 from typing import Any, NamedTuple
 
 import simulator
+from benchmarks.keras_rig.records import CAPTURED
 from simulator import Scenario
 from strategies import BUILT_IN
 
@@ -88,6 +90,20 @@ def _variable(draw: random.Random, index: int) -> dict[str, Any]:
     return {"name": f"table{index}", "shape": shape, "lookup": lookup}
 
 
+def captured_scenario(seed: int) -> Scenario:
+    """A Keras program on a plain cluster, mostly async."""
+    draw = random.Random(seed)
+    paths = sorted(CAPTURED.glob("*.yaml"))
+    path = draw.choice([p for p in paths if not p.name.startswith(("one_table", "mobilenet"))])
+    return simulator.load(path).vary(
+        ps=draw.randint(2, 6),
+        workers=draw.choice([2, 3, 4, 8, 16]),
+        network=draw.choice(["100 Mbit/s", "1 Gbit/s", "1 Gbit/s", "10 Gbit/s"]),
+        mode=draw.choice(["async", "async", "async", "sync"]),
+        partitioner="none" if draw.random() < 0.3 else None,
+    )
+
+
 def outcome(scenario: Scenario) -> Outcome:
     steps_s, bound_ratios, seen_s = {}, [], {}
     for name in BUILT_IN:
@@ -100,8 +116,12 @@ def outcome(scenario: Scenario) -> Outcome:
 
 
 def main() -> int:
-    seeds = range(*map(int, sys.argv[1:] or [SCENARIOS]))
-    outcomes = {seed: outcome(random_scenario(seed)) for seed in seeds}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--captured", action="store_true", help="of the Keras programs")
+    parser.add_argument("seeds", type=int, nargs="*", default=[SCENARIOS])
+    given = parser.parse_args()
+    seeds, make = range(*given.seeds), captured_scenario if given.captured else random_scenario
+    outcomes = {seed: outcome(make(seed)) for seed in seeds}
     ratios, bound_ratios = zip(*outcomes.values(), strict=True)
     slower = {seed: f"{r:.3f}" for seed, (r, _) in outcomes.items() if r > MOST_SLOWER}
     print(f"{len(seeds)} scenarios: the step under balanced over the best other strategy's")

@@ -54,7 +54,7 @@ PROVIDERS.update(
     export="simulator.export.tensorflow:write_module",
     frame="simulator.report.records:frame_of",
     html="simulator.report.html:notebook_html",
-    simulate="simulator.engines.flow.predict:predict",
+    simulate="simulator.engines.flow.sampling:quick_step_s",
     vary="simulator.config.load:vary",
     word="simulator.advice.wording:word",
 )

@@ -15,7 +15,14 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import simulator
 from benchmarks.keras_rig import roles  # which sets TensorFlow's threads as the rig has them
-from benchmarks.keras_rig.records import CAPTURED, HELD_OUT, RUNS, UNUSUAL, captured_path, read_records
+from benchmarks.keras_rig.records import (
+    CAPTURED,
+    HELD_OUT,
+    RUNS,
+    UNUSUAL,
+    captured_path,
+    read_records,
+)
 from benchmarks.rig.links import Json
 from simulator import Scenario
 from simulator.capture.writing import config_text

@@ -28,6 +28,7 @@ from strategies.partitioners import Auto, Partitioner
 
 _MOST_SIMULATED = 6_000
 """Pairs of a worker and a piece."""
+_FEW_PIECES = 32
 
 
 def place(
@@ -94,7 +95,7 @@ def _split_and_place(
     def simulate(plan: Plan) -> float:
         try:
             placement = _placement(*applied(checked(plan, planner, request)), planner, Auto.name)
-            return float(hook("simulate")(placement).timing.step_s)
+            return float(hook("simulate")(placement))
         except InputError:
             return math.inf  # `place` must not fail on a plan that was only tried
 
@@ -104,12 +105,15 @@ def _split_and_place(
 
 
 def _is_worth_simulating(model: ShardedModel) -> bool:
-    """Whether the job is small, and has what the estimate misjudges: sharing or unequal tasks."""
+    """Whether the job is small, and has what the estimate misjudges: sharing, unequal tasks, or
+    async workers with so few pieces that their order matters."""
     scenario, cluster = model.scenario, model.scenario.cluster
     hosts = [task.host for task in (*cluster.ps, *scenario.workers)]
     is_unequal = any(len(set(map(_speeds, job))) > 1 for job in (cluster.ps, scenario.workers))
+    is_shared = len(set(hosts)) < len(hosts) or bool(cluster.uplink_bytes_per_s)
+    drifts = scenario.workload.mode == "async" and len(model.shards) <= _FEW_PIECES
     return (
-        (len(set(hosts)) < len(hosts) or bool(cluster.uplink_bytes_per_s) or is_unequal)
+        (is_shared or is_unequal or drifts)
         and all(host in cluster.link_bytes_per_s for host in hosts)
         and len(scenario.workers) * max(len(model.shards), len(cluster.ps) ** 2) <= _MOST_SIMULATED
     )

@@ -34,12 +34,14 @@ from strategies.interface import Variable
 
 _MOST_STAGES = 10
 _ASYNC_ROUNDS = 4
-_USUAL_ERROR, _SHARED_LINK_ERROR = 0.005, 0.04
-# These three were chosen against `predict`, on the first half of benchmarks/planner_random.py.
+_USUAL_ERROR, _ROUGH_ERROR = 0.005, 0.04
+# These were chosen against `predict`, on the first half of benchmarks/planner_random.py.
 _SHUFFLED_WAIT = 0.7
 """The share of a shuffled stream that comes before the variable that is waited for longest."""
 _DRIFT = 0.9
 """How far uneven sharing takes async workers out of step, when each has one stream."""
+_MOST_CONCENTRATION = 0.7
+"""Beyond this, the estimate would fall as more is put on the busiest ps."""
 _ALIKE = 8
 """Workers stay in step by the ratio of their steps to this power."""
 _TINY = 1e-300
@@ -98,7 +100,7 @@ class Estimator:
         workers = {worker for kind in self._kinds for worker in kind}
         shared = (link.tasks for link in self._topology.links if link.tasks[1:])
         is_rough = any(workers.intersection(tasks) and tasks[0] < self._num_ps for tasks in shared)
-        return _SHARED_LINK_ERROR if is_rough else _USUAL_ERROR
+        return _ROUGH_ERROR if is_rough or self._scenario.workload.mode == "async" else _USUAL_ERROR
 
     @property
     def server_kinds(self) -> list[int]:
@@ -187,8 +189,9 @@ class Estimator:
         if self._scenario.workload.jitter:
             return 1
         totals = received.sum(axis=2) * self._contention.crosses
-        evenness = (totals**2).sum(axis=2) / (totals.sum(axis=2) ** 2).clip(_TINY)
-        return bool(self._scenario.transport.unfairness) * _DRIFT * evenness[:, :, None]
+        concentration = (totals**2).sum(axis=2) / (totals.sum(axis=2) ** 2).clip(_TINY)
+        concentration = concentration.clip(0, _MOST_CONCENTRATION)
+        return bool(self._scenario.transport.unfairness) * _DRIFT * concentration[:, :, None]
 
     def _forward_s(self, streams: _Streams, pulls_s: Floats) -> Floats:
         """When the forward pass ends."""

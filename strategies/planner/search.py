@@ -25,6 +25,7 @@ from strategies.planner.splitting import split_and_solve
 
 _NOTABLE = 1.005
 """A plan that is quicker by less than this factor is not worth more pieces, or more search."""
+_NOTABLE_FOR_TWICE_THE_SHARDS = 1.02
 _SLOWER_FOR_MEMORY = 1.008
 """Under the promised 1%, which leaves room for the estimate's error."""
 _SLOWER_TO_STAY = 1.04
@@ -87,7 +88,7 @@ class _Searcher:
         pairs = zip(packing.peak_bytes, self._machines.memory_bytes, strict=True)
         return max(1, *(used / memory for used, memory in pairs))
 
-    def _best(self, usual: Packing, others: Sequence[Packing]) -> Packing:
+    def _best(self, usual: Packing, others: Sequence[Packing], gain: float = _NOTABLE) -> Packing:
         """`usual`, unless another overflows less or is notably quicker; then the simplest such."""
         least = min(map(self._overflow, (usual, *others)))
         fitting = [each for each in (usual, *others) if self._overflow(each) == least]
@@ -97,7 +98,7 @@ class _Searcher:
         finalists = [each for each in ranked if self._step(each) <= near]
         if len(finalists) == 1:
             return finalists[0]
-        good_enough = min(map(self._checked_step, finalists)) * _NOTABLE
+        good_enough = min(map(self._checked_step, finalists)) * gain
         good = [each for each in finalists if self._checked_step(each) <= good_enough]
         return usual if usual in good else min(good, key=lambda packing: len(packing.pieces))
 
@@ -175,7 +176,7 @@ class _Searcher:
                     cutter = cutter.within({owner: range(counts[owner], counts[owner] + 1)})
             if max(shortest.values()) * _NOTABLE < before:
                 finer = split_and_solve(self._wholes, self._machines, cutter, is_thorough=False)
-                if self._best(best, [finer]) is best:
+                if self._best(best, [finer], _NOTABLE_FOR_TWICE_THE_SHARDS) is best:
                     break
                 best, self._cutter = finer, cutter
         return best

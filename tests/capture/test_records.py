@@ -5,7 +5,14 @@ from collections import Counter
 import pytest
 
 import simulator
-from benchmarks.keras_rig.records import HELD_OUT, RUNS, UNUSUAL, job_scenario, measured_payload, read_records
+from benchmarks.keras_rig.records import (
+    HELD_OUT,
+    RUNS,
+    UNUSUAL,
+    job_scenario,
+    measured_payload,
+    read_records,
+)
 
 RECORDS = [*read_records(RUNS), *read_records(HELD_OUT), *read_records(UNUSUAL)]
 ON_PS = [record for record in RECORDS if "ps" in record["job"]["cluster"]]

@@ -4,6 +4,7 @@ import pytest
 
 import simulator
 from benchmarks import planner_random
+from benchmarks.keras_rig.records import CAPTURED
 from simulator.placement.request import ShardedModel
 from tests.support.data import ROOT
 from tests.support.scenarios import fixed, placed, ps, scenario, var
@@ -25,6 +26,22 @@ def test_a_random_scenario_is_no_slower_than_under_another_strategy_or_than_its_
     outcome = planner_random.outcome(planner_random.random_scenario(seed))
     assert outcome.ratio <= planner_random.MOST_SLOWER
     assert outcome.bound_ratio <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", ["keras_3-adagrad", "history_ranker-adagrad"])
+@pytest.mark.parametrize("num_ps, workers", [(2, 2), (4, 8)])
+@pytest.mark.parametrize("is_simulated", [True, False])
+def test_nothing_joins_a_hot_table_that_must_stay_whole(
+    program, num_ps, workers, is_simulated, monkeypatch
+):
+    if not is_simulated:
+        monkeypatch.setattr("simulator.placement.place._MOST_SIMULATED", 0)
+    case = simulator.load(CAPTURED / f"{program}.yaml").vary(
+        ps=num_ps, workers=workers, network="1 Gbit/s", partitioner="none"
+    )
+    ours, greedy = (step_s(simulator.place(case, name)) for name in ("balanced", "greedy"))
+    assert ours <= 1.01 * greedy
 
 
 @pytest.mark.parametrize("transport", ["ideal", "grpc"])

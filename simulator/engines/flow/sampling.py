@@ -26,7 +26,7 @@ _MOST_WORKER_STEPS = 200_000
 _FEWEST_STEPS, _MOST_STEPS = 3, 1000
 _STEPS_TO_DRIFT = 12
 _MOST_EXACT_VISITS = 2e8
-_VISITS_FOR_ALL_DRAWS = 4e7
+_VISITS_FOR_ALL_DRAWS, _VISITS_FOR_QUICK_DRAWS = 4e7, 5e6
 _MOST_DRAWS_IN_STEP, _MOST_DRAWS_ADRIFT = 8, 48
 _FEWEST_DRAWS_FOR_A_RANGE = 5
 _TRANSFER_TICKS = 5e7
@@ -43,7 +43,13 @@ class Simulations:
     approximation: Finding | None
 
 
-def simulate_runs(placement: Placement) -> Simulations:
+def quick_step_s(placement: Placement) -> float:
+    """For the planner: a small job's predicted step, and a larger one's from fewer draws."""
+    traces = simulate_runs(placement, _VISITS_FOR_QUICK_DRAWS).traces
+    return float(np.mean([trace.step_s for trace in traces]))
+
+
+def simulate_runs(placement: Placement, most_visits: float = _VISITS_FOR_ALL_DRAWS) -> Simulations:
     step = step_of(placement)
     most_stages = _most_stages(step)
     layout = lay_out(step_of(placement, most_stages) if most_stages else step)
@@ -54,7 +60,7 @@ def simulate_runs(placement: Placement) -> Simulations:
             "Set `workload.compute`, or give the ps hosts of their own."
         )
     most_draws = _MOST_DRAWS_IN_STEP if step.quorum else _MOST_DRAWS_ADRIFT
-    draws = range(1, min(int(_VISITS_FOR_ALL_DRAWS / visits), most_draws))
+    draws = range(1, min(int(most_visits / visits), most_draws))
     traces = [first, *(simulate(layout, extent, draw=n)[0] for n in draws if layout.is_random)]
     rates = _chance_rates(layout, extent, traces, draws)
     return Simulations(layout, tuple(traces), rates, _approximation(layout, extent, most_stages))
