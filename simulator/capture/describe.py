@@ -34,6 +34,8 @@ _UPDATE_COPIES = 2
 _NOTABLE_SHARE = 0.02
 """Of a step's bytes: a smaller difference between what crossed and the config is not reported."""
 _NOTABLE_BYTES = 4096
+_MERE_SUMMARY = 0.02
+"""Of a variable. So little is a norm or a flag worked out on the ps, and no read of it."""
 _FEW_BATCHES = 32
 _SLOW_INPUT = 2
 """Times the step."""
@@ -58,6 +60,7 @@ def describe(build: Build) -> Scenario:
         *_of_graph(graph),
         *_of_optimizers(scenario, specs, traffic),
         *_of_bytes(specs, traffic),
+        *_of_casts(scenario, specs, traffic),
         *_of_input(traffic, timing),
     )
     warnings = (*scenario.model.warnings, *dict.fromkeys(findings))
@@ -114,6 +117,7 @@ def _config(
         "compute_cores": round(timing.cores, 2),
         "timed_on": timing.machine,
         "optimizer": usual and usual.to_dict(),
+        "wire_dtype": _wire_dtype(traffic.uses),
     }
     return {
         "cluster": {"ps": 1, "worker": 1},
@@ -123,6 +127,14 @@ def _config(
     }
 
 
+def _wire_dtype(uses: Mapping[CreatedVariable, VariableUse]) -> str | None:
+    """The narrow type that all the weights travel in, if the program casts them on the ps."""
+    weights = {each: use for each, use in uses.items() if each.role == "weight"}
+    found = {name for use in weights.values() for name in use.wire_dtypes}
+    is_cast = any(each.item_bytes > 2 and use.wire_dtypes for each, use in weights.items())
+    return found.pop() if is_cast and found in ({"float16"}, {"bfloat16"}) else None
+
+
 def _is_trained(created: CreatedVariable, use: VariableUse) -> bool:
     """Keras leaves a frozen layer's variables `trainable`, so the flag alone says little."""
     by_hand = created.variable.trainable and created.variable.dtype.is_floating
@@ -130,7 +142,7 @@ def _is_trained(created: CreatedVariable, use: VariableUse) -> bool:
 
 
 def _times(mean: float) -> int:
-    return max(1, round(mean)) if mean else 0
+    return max(1, round(mean)) if mean > _MERE_SUMMARY else 0
 
 
 def _variable(created: CreatedVariable, use: VariableUse) -> Entry:
@@ -236,6 +248,15 @@ def _of_bytes(
     if traffic.other_bytes > notable_bytes:
         values = {"size_bytes": traffic.other_bytes, "of": traffic.total_bytes}
         yield Finding("captured_other_traffic", values)
+
+
+def _of_casts(
+    scenario: Scenario, specs: Mapping[CreatedVariable, VariableSpec], traffic: StepTraffic
+) -> Iterator[Finding]:
+    cast = [spec for each, spec in specs.items() if traffic.uses[each].wire_dtypes - {spec.dtype}]
+    if cast and not scenario.workload.wire_dtype:
+        name = max(cast, key=lambda spec: spec.bytes).name
+        yield Finding("captured_some_casts", {"name": name}, variable=name)
 
 
 def _of_input(traffic: StepTraffic, timing: WorkerTime) -> Iterator[Finding]:

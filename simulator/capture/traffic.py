@@ -80,6 +80,8 @@ class VariableUse:
     is_rewritten: bool
     """Whether an update writes all of it, or of a slot."""
     table: TableUse | None
+    wire_dtypes: frozenset[str]
+    """Of its values and gradients as they cross."""
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,11 @@ def count_traffic(
             is_written=bool(own.writes),
             is_rewritten=own.writes_whole,
             table=table,
+            wire_dtypes=frozenset(
+                graph.dtype(tensor).name
+                for tensor in (*own.whole_pulls, *own.row_pulls, *values)
+                if graph.dtype(tensor).is_floating and max(sizes[tensor], default=0) > 1
+            ),
         )
         counted |= {*own.whole_pulls, *own.row_pulls, *own.pushes}
     counted |= {graph.inputs(node)[1] for node in gathers}

@@ -9,7 +9,7 @@ from simulator.config.dump import to_yaml
 from simulator.config.scenario import Scenario
 from simulator.parsing.units import format_seconds
 
-_CAPTURED_KEYS = ("batch_size", "compute", "compute_cores", "timed_on", "optimizer")
+_CAPTURED_KEYS = ("batch_size", "compute", "compute_cores", "timed_on", "optimizer", "wire_dtype")
 _ABOUT = {
     "cluster": "Your job's tasks: counts, addresses, or the path of a TF_CONFIG or TFJob.",
     "hardware": "`predict` needs `network`, and the check of what fits needs `memory`.",

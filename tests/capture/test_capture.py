@@ -173,8 +173,10 @@ def test_a_table_too_large_is_refused_before_it_is_made(small, monkeypatch):
 
 
 def test_a_containers_limit_counts_too(small, monkeypatch, tmp_path):
+    from simulator.capture import strategy
+
     (limit := tmp_path / "memory.max").write_text("10000\n")
-    monkeypatch.setattr("simulator.capture.strategy.CONTAINER_LIMIT", limit)
+    monkeypatch.setattr(strategy, "CONTAINER_LIMIT", limit)
     with pytest.raises(simulator.InputError, match="has 0 B free"):
         simulator.capture(lambda: small.on_ids("adagrad"))
 

@@ -96,6 +96,13 @@ def captured_partial_write(name: str) -> str:
     return f"A step writes only some rows of {quoted(name)}, but the config pushes it whole."
 
 
+def captured_some_casts(name: str) -> str:
+    return (
+        f"The program casts {quoted(name)} on its ps, but `wire_dtype` is for all weights and both "
+        "ways. The config sends every variable in its own type, so its traffic is off."
+    )
+
+
 def captured_other_traffic(size_bytes: float, of: float) -> str:
     return (
         f"{format_bytes(size_bytes)} of a step's {format_bytes(of)} cross to or from ops that the "
