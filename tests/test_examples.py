@@ -18,10 +18,12 @@ def step_s(scenario, strategy=None):
 
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
 @pytest.mark.slow
-def test_places_predicts_and_runs(path):
+def test_places_predicts_and_runs(path, monkeypatch):
+    # Each actor is a process to start, so the tasks share two.
+    monkeypatch.setattr("simulator.engines.actors.assignment._most_actors", lambda node: 2)
     scenario = simulator.load(path).vary(steps=1, warmup=0)
     assert simulator.place(scenario).fits
-    if len(scenario.workers) > 4:  # each is a process to start
+    if len(scenario.workers) > 4:
         scenario = scenario.vary(workers=2)
     placement = simulator.place(scenario)
     assert simulator.predict(placement).timing.step_s > scenario.workload.compute_s

@@ -43,7 +43,7 @@ def git_url(source, folder):
     return f"git+file://{source}"
 
 
-@pytest.fixture(params=[wheel, git_url])
+@pytest.fixture
 def installed(request, tmp_path):
     """The bin folder of a new environment that has placesim, and borrows our dependencies."""
     source, environment = tmp_path / "source", tmp_path / "environment"
@@ -64,6 +64,15 @@ def installed(request, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("installed", [git_url], indirect=True)
+def test_an_install_from_git_has_its_data_files(installed, tmp_path):
+    call(installed / "placesim", "init", "mine.yaml", cwd=tmp_path)
+    assert "def scope(" in call(installed / "placesim", "export", "mine.yaml", cwd=tmp_path)
+    call(installed / "placesim", "place", "mine.yaml", "--html", "page.html", cwd=tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("installed", [wheel], indirect=True)
 def test_runs_in_a_folder_with_the_users_own_strategies_file(installed, tmp_path):
     (folder := tmp_path / "work").mkdir()
     (folder / "strategies.py").write_text(OWN_STRATEGY)

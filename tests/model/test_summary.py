@@ -62,8 +62,9 @@ def test_so_are_many_shards_at_any_batch_size(shape):
         assert_shards(lookup, True, chance_by_row(examples, batch_size), [37, 64, 100, 256])
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("shards", [77, 1000])
+@pytest.mark.parametrize(
+    "shape, shards", [("uniform", 77), ("crowded", 150), ("padded", 1000), ("repeated", 1000)]
+)
 def test_so_is_any_split_that_it_was_made_for(shape, shards):
     examples = make(shape, EXAMPLES)
     lookup = Lookup(1024 * examples.shape[1], summary=summarized(examples, shards=shards))

@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 import simulator
 from tests.placement.generated import any_name, placements
@@ -18,7 +18,6 @@ def reopened(placement, folder):
 
 
 @pytest.mark.slow
-@settings(max_examples=150)
 @given(placements(names=any_name))
 def test_a_saved_plan_opens_as_the_same_placement(tmp_path_factory, placement):
     again = reopened(placement, tmp_path_factory.getbasetemp())

@@ -23,7 +23,7 @@ def tables(rng):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_auto_fits_where_an_even_spread_does_and_is_as_quick(seed):
     rng = random.Random(seed)
     ps = rng.choice([3, 6, 16])

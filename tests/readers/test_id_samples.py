@@ -1,8 +1,6 @@
 """Samples of training rows, as users save them."""
 
 import gzip
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -189,25 +187,16 @@ def test_hashed_text_is_a_list_only_if_it_looks_like_one(cell, keys):
     assert table(text, 10**6, hashed=True).summary == table(listed, 10**6, hashed=True).summary
 
 
-KERAS_HASHING = """
-import sys, pandas as pd, tensorflow as tf, tf_keras
-frame = pd.read_parquet(sys.argv[1])
-for name, mask in (("text", None), ("number", None), ("masked", 0)):
-    layer = tf_keras.layers.Hashing(5003, mask_value=mask)
-    frame[name] = layer(tf.constant(frame[name].to_numpy())).numpy()
-frame.to_parquet(sys.argv[2])
-"""
-
-
 @pytest.mark.slow
-def test_hashed_ids_go_where_keras_sends_them(tmp_path):
+def test_hashed_ids_go_where_keras_sends_them(tmp_path, tf):
+    from tf_keras.layers import Hashing
+
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(list("abcXYZ019_é漢"), n)) for n in range(1, 301)]
     numbers = random.integers(-(2**63), 2**63, 300) >> random.integers(64, size=300)
     keys = pd.DataFrame({"text": texts, "number": numbers, "masked": numbers % 7})
     keys.to_parquet(tmp_path / "keys")
-    command = [sys.executable, "-c", KERAS_HASHING, tmp_path / "keys", tmp_path / "rows"]
-    subprocess.run(command, check=True, capture_output=True)
     for name, options in (("text", {}), ("number", {}), ("masked", {"mask_value": 0})):
+        rows = Hashing(5003, **options)(tf.constant(keys[name].to_numpy())).numpy()
         ours = table(tmp_path / "keys", 5003, columns=name, hashed=True, **options)
-        assert ours.summary == table(tmp_path / "rows", 5003, columns=name).summary
+        assert ours.summary == table(pd.DataFrame({name: rows}), 5003, columns=name).summary
