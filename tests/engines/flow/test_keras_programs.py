@@ -7,11 +7,12 @@ from pytest import approx
 
 import simulator
 from benchmarks import keras_accuracy
-from benchmarks.keras_rig.records import job_scenario, measured_payload, read_records
+from benchmarks.keras_rig.records import HELD_OUT, job_scenario, measured_payload, read_records
 
 
 def records(part):
-    found = [record for record in read_records() if part in record["job"]["name"]]
+    every = [*read_records(), *read_records(HELD_OUT)]
+    found = [record for record in every if part in record["job"]["name"]]
     assert found
     return pytest.mark.parametrize("record", found, ids=lambda record: record["job"]["name"])
 
@@ -24,6 +25,14 @@ def test_the_rate_of_jobs_on_hosts_of_their_own():
     assert statistics.median(errors) <= 0.08
     assert max(errors) <= 0.20
     assert all(row.is_in_range for row in rows)
+
+
+@pytest.mark.slow
+def test_the_rate_of_programs_that_no_figure_was_chosen_on():
+    rows = keras_accuracy.recorded(has_ps=True, folder=HELD_OUT)
+    errors = [abs(row.error) for row in rows if "shared" not in row.name]
+    assert statistics.median(errors) <= 0.08
+    assert max(errors) <= 0.20
 
 
 @records("allreduce")
