@@ -5,6 +5,7 @@ Each file is placed by the command, beside pandas merely reading the same file.
 
 from __future__ import annotations
 
+import itertools
 import json
 import multiprocessing
 import os
@@ -12,13 +13,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from simulator.model.summary import IdSummary, Ints
 
 EXAMPLES = 10_000_000
 MOST_SECONDS = 10
 MOST_BYTES = 10**9
 MOST_ERROR = 0.03
-UNCHECKED_SHARDS = (77, 150, 1000)
+OTHER_SHARDS = (77, 150, 1000)
 
 CASES = {
     "two columns, CSV": ("rows.csv", 5_000_000, {"columns": ["item", "other"]}),
@@ -93,35 +99,46 @@ def speed(folder: Path) -> bool:
     return is_met
 
 
-def accuracy() -> bool:
-    """The worst shard of any split, at three batch sizes, against the mean over every row."""
+def worst_error(summary: IdSummary, examples: Ints, shard_counts: Sequence[int]) -> float:
+    """Of any shard, at three batch sizes and either routing, against the mean over every row."""
     import numpy as np
 
     from simulator.model.lookup import Lookup
+    from tests.model import id_shapes
+
+    cases = [(len(examples), False, id_shapes.mean_by_row([examples.ravel()], False))]
+    cases += [(n, True, id_shapes.chance_by_row(examples, n)) for n in (256, 4096, 32_768)]
+    errors = []
+    for (batch_size, unique, by_row), routing in itertools.product(cases, ("div", "mod")):
+        lookup = Lookup(batch_size * examples.shape[1], routing=routing, summary=summary)
+        for shards in shard_counts:
+            direct = id_shapes.by_shard(by_row, shards, routing)
+            found = lookup.expected_rows(len(by_row), shards, unique=unique)
+            # Where nothing is checked, a nearly empty shard's error would hide the rest.
+            floor = 1e-9 if summary.is_checked(shards) else direct.mean()
+            errors.append((abs(found - direct) / np.maximum(direct, floor)).max())
+    return max(errors)
+
+
+def accuracy() -> bool:
     from simulator.model.summary import CHECKED_SHARDS
     from tests.model import id_shapes
 
     is_met = True
     for shape in id_shapes.SHAPES:
         examples = id_shapes.make(shape, 262_144)
-        summary, errors = id_shapes.summarized(examples), dict.fromkeys(CHECKED_SHARDS, 0.0)
-        errors |= dict.fromkeys(UNCHECKED_SHARDS, 0.0)
-        cases = [(len(examples), False, id_shapes.mean_by_row([examples.ravel()], False))]
-        cases += [(n, True, id_shapes.chance_by_row(examples, n)) for n in (256, 4096, 32_768)]
-        for batch_size, unique, by_row in cases:
-            for routing in ("div", "mod"):
-                lookup = Lookup(batch_size * examples.shape[1], routing=routing, summary=summary)
-                for shards in errors:
-                    direct = id_shapes.by_shard(by_row, shards, routing)
-                    found = lookup.expected_rows(len(by_row), shards, unique=unique)
-                    # Where nothing is checked, a nearly empty shard's error would hide the rest.
-                    floor = 1e-9 if shards in CHECKED_SHARDS else direct.mean()
-                    error = (abs(found - direct) / np.maximum(direct, floor)).max()
-                    errors[shards] = max(errors[shards], error)
-        worst = max(errors[shards] for shards in CHECKED_SHARDS)
-        is_met &= worst <= MOST_ERROR
-        others = "  ".join(f"{shards}: {errors[shards]:5.1%}" for shards in UNCHECKED_SHARDS)
-        print(f"{shape:18} {len(summary.packed) / 1000:3.0f} KB  checked: {worst:.1%}  {others}")
+        summary = id_shapes.summarized(examples)
+        usual = worst_error(summary, examples, CHECKED_SHARDS)
+        own = max(
+            worst_error(id_shapes.summarized(examples, shards=n), examples, [n])
+            for n in OTHER_SHARDS
+        )
+        is_met &= max(usual, own) <= MOST_ERROR
+        others = "  ".join(f"{n}: {worst_error(summary, examples, [n]):5.1%}" for n in OTHER_SHARDS)
+        print(
+            f"{shape:18} {len(summary.packed) / 1000:3.0f} KB  checked: {usual:.1%}  "
+            f"as the table's own split: {own:.1%}  unchecked: {others}"
+        )
     return is_met
 
 
