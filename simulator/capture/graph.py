@@ -153,6 +153,10 @@ def place_step(function: Any, batch: Batch) -> PlacedGraph:
     """Runs the step once, which is when TensorFlow places it."""
     library = function.graph.as_graph_def().library.function
     (step, *called), had_xla = without_xla_on_variables([function.function_def, *library])
+    # A step that failed leaves its graph with TensorFlow, which would merge it into this one.
+    # Any op that succeeds takes it away.
+    with context.collect_graphs():
+        tf.raw_ops.NoOp()
     with runnable(step, called, is_optimized=False) as call, context.collect_graphs() as graphs:
         call([*batch, *function.captured_inputs])
     placed = max(graphs, key=lambda graph: sum(node.device == PS for node in graph.node))

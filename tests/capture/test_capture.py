@@ -181,8 +181,12 @@ def test_a_containers_limit_counts_too(small, monkeypatch, tmp_path):
         simulator.capture(lambda: small.on_ids("adagrad"))
 
 
-def test_each_mistake_names_its_fix(small):
-    outside = small.by_hand()
+def test_each_mistake_names_its_fix_and_leaves_nothing_for_the_next_capture(small):
+    def simpler_program():
+        weight = small.tf.Variable(small.tf.ones([8]))
+        return lambda rows, _: weight.assign_add(rows[0] * weight), small.numbers()
+
+    outside, first = small.by_hand(), simulator.capture(simpler_program)
     mistakes = {
         r"returned nothing": lambda: None,
         r"not compiled": lambda: (small.keras.Sequential(), small.numbers()),
@@ -194,3 +198,4 @@ def test_each_mistake_names_its_fix(small):
     for message, build in mistakes.items():
         with pytest.raises(simulator.InputError, match=message):
             simulator.capture(build)
+        assert simulator.capture(simpler_program).model.variables == first.model.variables
