@@ -72,9 +72,11 @@ def write_samples(folder: Path) -> None:
 def timed(command: list[str | Path]) -> tuple[float, int]:
     """Seconds, and the process's peak bytes."""
     start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
+    with tempfile.TemporaryFile("w+") as output:
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=output, stderr=output).pid, 0)
+        if status:
+            output.seek(0)
+            raise SystemExit(f"{command} failed:\n{output.read()}")
     return time.perf_counter() - start, usage.ru_maxrss * 1024
 
 

@@ -216,10 +216,15 @@ class IdSummary:
 
     @cached_property
     def _class_sightings(self) -> Floats:
-        """By class and range, scaled so that each range has its true total."""
-        nominal = 2 ** (np.arange(len(self.tail_classes)) / CLASSES_PER_DOUBLING)
-        scales = self.tail_sightings / np.maximum(nominal @ self.tail_classes, 1)
-        return np.outer(nominal, scales)
+        """By class and range, scaled as little as gives each range its true total.
+
+        One scale for all would pass a frequent row's rounding on to the rare rows beside it.
+        """
+        nominal = 2 ** (np.arange(len(self.tail_classes))[:, None] / CLASSES_PER_DOUBLING)
+        totals = nominal * self.tail_classes
+        missing = self.tail_sightings - totals.sum(axis=0)
+        scales: Floats = 1 + missing * totals / np.maximum((totals**2).sum(axis=0), 1)
+        return nominal * scales
 
     def _unseen_per_single(self, fraction: float) -> float:
         """New rows in a step that is larger than the data, for each row that was seen only once.

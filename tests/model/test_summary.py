@@ -73,6 +73,12 @@ def test_so_is_any_split_that_it_was_made_for(shape, shards):
     assert_shards(lookup, True, chance_by_row(examples, 1024), [shards])
 
 
+def test_a_frequent_row_does_not_distort_the_rare_rows_of_its_narrow_shard():
+    examples = make("log_normal", 262_144)
+    lookup = Lookup(32_768 * examples.shape[1], summary=summarized(examples, shards=1000))
+    assert_shards(lookup, True, chance_by_row(examples, 32_768), [1000])
+
+
 def test_a_small_vocabulary_holds_for_splits_that_were_not_checked():
     examples = np.random.default_rng(0).permutation(6000)[make("hashed", EXAMPLES) % 6000]
     lookup = Lookup(4096, summary=summarized(examples, 6000))
