@@ -2,7 +2,7 @@
 
 Run as `python -m benchmarks.flow_speed [simgrid] [large] [shortcuts] [wide]` on Linux. `wide` runs
 the exact model on 1,024 workers, which takes many minutes, so only when it is named. The exit
-status is 1 if a target is missed.
+status is 1 if a target is missed. `simgrid` needs Debian's python3-simgrid.
 """
 
 from __future__ import annotations

@@ -74,7 +74,9 @@ def to_config(case: Json) -> Json:
 
 def run_simgrid(case: Json) -> Json:
     """SimGrid's `version`, `total_s`, mean `step_s`, and the time that its engine `took_s`."""
-    done = subprocess.run(_PEER, input=json.dumps(case), capture_output=True, text=True, check=True)
+    done = subprocess.run(_PEER, input=json.dumps(case), capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{done.stderr}SimGrid failed. It needs Debian's python3-simgrid.")
     answer = json.loads(done.stdout)
     last_ends_s = [ends[-1] for ends in answer.pop("ends_s")]
     step_s = sum(last_ends_s) / len(last_ends_s) / case["steps"]
