@@ -78,7 +78,8 @@ def beside_simgrid() -> bool:
     for mode in MODES:
         case = unequal_case(16, 128, mode)
         peer = run_simgrid(case)
-        result, took_s = timed(simulator.place(simulator.load(to_config(case))), repeats=5)
+        # For about as long as SimGrid runs, so that both meet the machine's slow spells.
+        result, took_s = timed(simulator.place(simulator.load(to_config(case))), repeats=100)
         ratio, error = peer["took_s"] / took_s, result.timing.step_s / peer["step_s"] - 1
         print(
             f"16 ps, 128 unequal workers, {mode}: SimGrid {peer['took_s']:.1f} s, "

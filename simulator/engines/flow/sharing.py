@@ -252,6 +252,17 @@ def _set_level(net: Network, index: int, level: float, may_move: bool) -> bool:
     for member in net.members[link.first : link.first + link.active]:
         other = net.links[unsigned(member.other)]
         limit = min(other.level, member.ceiling_level)
+        # First the two usual cases, in which no owner changes and no link goes stale.
+        if member.role == PASSING and limit <= high:
+            other_load += member.weight * limit
+            continue
+        if member.role == SHARING and other.level == math.inf and not member.has_more:
+            load = other.load + member.weight * rise
+            if low <= limit and load <= other.capacity and member.due < math.inf:
+                other.load = load
+                own_weight += member.weight
+                first_due = min(first_due, member.due)
+                continue
         is_wrong = limit < low if member.role == SHARING else limit > high
         is_right &= not is_wrong
         if is_wrong and may_move:
