@@ -34,6 +34,7 @@ _OWN_COLUMNS = {
     "numworkers": "workers",
 }
 _WITH_UNIT = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*[^()\[\]0-9][^()\[\]]*)[)\]]")
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #REF! or the like
 _DASHBOARD = re.compile(r"ps([0-9]{1,5})(traffic|cpu)")
 
 
@@ -112,7 +113,7 @@ def _file_rows(path: Path) -> _Rows:
 
 def _cells(grid: Grid, file: str) -> Iterator[tuple[Location, dict[str, Any]]]:
     headings = grid.header.cells
-    rows = [row for row in grid.rows if any(row.cells) and not row.cells[0].startswith("#")]
+    rows = [row for row in grid.rows if any(row.cells) and not _COMMENT.match(row.cells[0])]
     every = [cell for row in rows for cell in row.cells]
     has_decimal_comma = any(re.match(r"0,[0-9]|[0-9]+,[0-9]{1,2}(?![0-9,])", c) for c in every)
     for row in rows:

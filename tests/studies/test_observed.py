@@ -119,6 +119,7 @@ def test_an_own_strategy_must_be_passed_to_place_the_runs():
         "\ufeffMy runs\r\n\r\nPS;Workers;Step time (ms);mode;Notes;;\r\n"
         "2;8;480;async;first try;;\r\n;;;;;;\r\n",
         "ps;workers;step_time;mode\n2;8;0,48 s;async\n",
+        "ps,workers,step_time,mode\n#1,8,0.9,async\n# redone\n2,8,0.48,async\n",
         "step_time\tworkers\tps\tmode\n480ms\t8\t2.0\tasync\n",
     ],
 )
@@ -135,6 +136,8 @@ def test_a_file_as_people_save_it_gives_the_same_run(text, tmp_path):
         ("ps,step_time\n", "runs.csv:1: has no run"),
         ("ps,step_time\n1,50\n2,\n", "runs.csv:3: has no `step_time`"),
         ("ps,step_time\n1,fast\n", "runs.csv:2: step_time: 'fast' is not a number"),
+        ("ps,step_time\n1,50\n#DIV/0!,50\n", "runs.csv:3: ps: '#DIV/0!' is not a number"),
+        ("step_time,ps\n50,1\n#N/A,2\n", "runs.csv:3: step_time: '#N/A' is not a number"),
         ("ps;step_time\n1;1,250\n", "runs.csv:2: '1,250' is ambiguous"),
         ("ps,step_time\n1,0,5\n", "runs.csv:2: has more cells"),
         ("wokers,step_time\n1,50\n", "Did you mean 'workers'"),
