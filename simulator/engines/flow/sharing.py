@@ -256,13 +256,10 @@ def _set_level(net: Network, index: int, level: float, may_move: bool) -> bool:
         if member.role == PASSING and limit <= high:
             other_load += member.weight * limit
             continue
-        if member.role == SHARING and other.level == math.inf and not member.has_more:
-            load = other.load + member.weight * rise
-            if low <= limit and load <= other.capacity and member.due < math.inf:
-                other.load = load
-                own_weight += member.weight
-                first_due = min(first_due, member.due)
-                continue
+        if member.role == SHARING and low <= limit and _passed_on_quietly(member, other, rise):
+            own_weight += member.weight
+            first_due = min(first_due, member.due)
+            continue
         is_wrong = limit < low if member.role == SHARING else limit > high
         is_right &= not is_wrong
         if is_wrong and may_move:
@@ -286,6 +283,16 @@ def _set_level(net: Network, index: int, level: float, may_move: bool) -> bool:
         first_s = min(first_s, now_s + (first_due - link.volume) / level)
     set_timer(net.timers, index, first_s)
     return is_right
+
+
+@compiled
+def _passed_on_quietly(member: Records, other: Records, rise: float) -> bool:
+    """`_pass_on`, if the flow has its mark, and its one other link has room before and after."""
+    load = other.load + member.weight * rise
+    if other.level < math.inf or load > other.capacity or member.has_more or member.due == math.inf:
+        return False
+    other.load = load
+    return True
 
 
 @compiled
