@@ -12,7 +12,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-quick: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow' tests
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

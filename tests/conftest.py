@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,6 +22,15 @@ def tf():
     import tensorflow
 
     return tensorflow
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Helpers and wholly slow files would import TensorFlow or PyTorch only to be left out."""
+    if config.option.markexpr != "not slow" or collection_path.suffix != ".py":
+        return None
+    source = collection_path.read_text(encoding="utf-8")
+    is_slow = re.search(r"^pytestmark = .*pytest\.mark\.slow", source, re.MULTILINE)
+    return True if is_slow or not collection_path.name.startswith("test_") else None
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -18,6 +18,7 @@ def with_memory(model, memory, **options):
     return scenario(model, hardware={"default": {"memory": memory}}, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model, memory, strategy",
     [

@@ -54,6 +54,7 @@ def test_an_error_in_a_traced_step_is_given_at_its_line(tmp_path):
     assert not (tmp_path / "job.yaml").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source, arguments, message",
     [

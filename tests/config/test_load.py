@@ -240,6 +240,7 @@ def test_the_published_schema_is_the_generated_one():
     assert json.loads((ROOT / "docs/config.schema.json").read_text()) == json_schema()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [EVERY_KEY, *ROOT.glob("configs/*.yaml")], ids=lambda p: p.name)
 def test_the_schema_accepts_real_configs_and_not_a_slip(path):
     config = yaml.safe_load(path.read_text())

@@ -46,6 +46,7 @@ def assert_shards(lookup, unique, by_row, shard_counts, rel=0.03):
             np.testing.assert_allclose(found, direct, rel, 1e-6, err_msg=f"{routing} {shards}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shard_is_within_three_percent_of_shuffled_batches(shape):
     examples, summary = shape_and_summary(shape)
@@ -62,6 +63,7 @@ def test_so_are_many_shards_at_any_batch_size(shape):
         assert_shards(lookup, True, chance_by_row(examples, batch_size), [37, 64, 100, 256])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape, shards", [("uniform", 77), ("crowded", 150), ("padded", 1000), ("repeated", 1000)]
 )

@@ -53,6 +53,7 @@ def test_a_changed_variable_is_dropped_and_added_but_not_moved():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["ideal", "grpc"])
 @pytest.mark.parametrize("rules", ["v1", "v2"])
 @pytest.mark.parametrize("network", ["10 Gbit/s", None])

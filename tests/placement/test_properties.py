@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 
 from tests.placement.generated import placements
@@ -40,6 +41,7 @@ def test_no_group_is_split_and_only_colocation_beats_a_pin(placement):
             assert (task.device,) == shard.variable.devices
 
 
+@pytest.mark.slow
 @many
 @given(placements())
 def test_bytes_are_conserved(placement):

@@ -26,6 +26,7 @@ def test_a_saved_plan_opens_as_the_same_placement(tmp_path_factory, placement):
     assert (again.moved.bytes, again.moved.added_bytes, again.moved.removed_bytes) == (0, 0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["bert", "dlrm_terabyte", "pins_and_colocation", "shared_hosts", "slow_link_and_straggler"],

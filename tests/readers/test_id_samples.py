@@ -168,6 +168,7 @@ def test_a_changed_file_is_read_again(tmp_path):
     assert counts(saved(tmp_path, "item,history\n5,5\n"), batch_size=1)[5] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cell, keys",
     [

@@ -25,6 +25,7 @@ def keys(value, path=""):
             yield from keys(inner, f"{path}[]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -30,6 +30,7 @@ def test_small_cases_are_within_a_percent_of_brute_force(seeds):
             assert share <= shares.min() * 1.01, seed
 
 
+@pytest.mark.slow
 @dense_models
 @pytest.mark.parametrize("num_ps", planner.PS_COUNTS)
 def test_bundled_models_come_out_even_with_few_pieces(model, num_ps):

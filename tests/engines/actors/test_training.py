@@ -70,6 +70,7 @@ SETTINGS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("architecture", ["ps", "all_reduce", "hybrid"])
 @given(variables=models(lookups=True), settings=SETTINGS)
 def test_sync_weights_are_the_numpy_loops_however_they_are_split_and_placed(
@@ -160,6 +161,7 @@ def test_narrow_floats_are_summed_without_stalling():
     assert trained.server.weights_sum() == 4 * 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lookup, settings",
     [

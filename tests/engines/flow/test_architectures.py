@@ -187,6 +187,7 @@ def test_a_backup_worker_covers_for_a_slow_link():
     assert (timing.step_s, timing.bottleneck.code) == (approx(1), "compute")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_the_hot_ps_is_the_bottleneck_whenever_a_ps_is_one(seed):
     rng = random.Random(seed)
