@@ -10,8 +10,9 @@ import logging
 import os
 import shutil
 import signal
+import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from unittest import mock
 
@@ -32,6 +33,16 @@ def without_reporter() -> Iterator[None]:
         yield
 
 
+def _unused_port(_node: Node, allocated_ports: Collection[int] = ()) -> int:
+    """Older releases look for free ports by binding on every interface."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port: int = probe.getsockname()[1]
+        if port not in allocated_ports:
+            return port
+
+
 def kill_followers(leader: int) -> None:
     """Kill the rest of the host's session, which has even the actors of a raylet that died."""
     for pid in psutil.pids():
@@ -41,7 +52,7 @@ def kill_followers(leader: int) -> None:
 
 
 def main(folder: str, cores: str, store_bytes: str) -> None:
-    with without_reporter():
+    with without_reporter(), mock.patch.object(Node, "_get_unused_port", _unused_port):
         ray.init(
             address="local",
             num_cpus=int(cores),
