@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import tomllib
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from simulator.parsing.keys import (
     BYTE_RATE,
@@ -167,30 +169,13 @@ class Transport:
         return {"name": self.name, **changed} if changed else self.name
 
 
-IDEAL = Transport("ideal")
-# `python -m benchmarks.rig.costs` measures those that have no other source here.
-GRPC = Transport(
-    "grpc",
-    efficiency=0.952,
-    request_s=1.5e-4,  # Under Keras 129 us of CPU, and 210 us of a step; in a graph, 106 us.
-    copy_bytes_per_s=1e9,
-    update_bytes_per_s=5e9,  # measured at 4 to 13 GB/s
-    optimizer_s=2.5e-4,  # 200 to 350 us in benchmarks/shard_costs.py
-    step_s=1e-3,
-    dispatch_s=5e-3,
-    function_s=1.4e-3,
-    collective_s=16e-3,
-    allocation_bytes_per_s=1e9,  # from the `one_table` records; oneDNN's memory pool avoids it
-    connection_bytes_per_s=0.9e9,
-    window_bytes=4 << 20,  # Linux's default limit on a socket's send buffer
-    reduce_bytes_per_s=0.14e9,
-    ring_efficiency=0.79,
-    # Chosen on the rig's `runs` and `extra`. Long flows measure up to 0.16 under BBR, and 0.3 to
-    # 1.8 under CUBIC.
-    unfairness=0.4,
-    burst_bytes=128 << 10,  # two of Linux's offload packets
-    duplex_ratio=1.0,  # the low end of a measured 1 to 2, chosen on the recorded runs
-    control_messages=True,
-    shuffled_pulls=True,
-)
+def _measured(name: str) -> Transport:
+    """A preset from its data file, which also says how each parameter was measured."""
+    tables = tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))
+    keys = (each for each in keys_of(Transport).values() if each.name in tables)
+    values = {k.field: k.kind.parse(tables[k.name]["value"]) for k in keys if k.kind}
+    return Transport(name, **values)
+
+
+IDEAL, GRPC = Transport("ideal"), _measured("grpc")
 PRESETS = {preset.name: preset for preset in (GRPC, IDEAL)}
