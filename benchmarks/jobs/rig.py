@@ -14,7 +14,7 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.rig.links import BURST_BYTES, Network, exit_on_signals
+from benchmarks.rig.links import Network, exit_on_signals, small_burst
 
 HERE = Path(__file__).resolve().parent
 UNSHAPED_MBIT = 100_000  # the shaper still counts bytes
@@ -24,11 +24,6 @@ SILENCE_S = 300
 WARM_BYTES = 20_000
 # One thread computes. The others are for waiting: with too few, a remote step deadlocks.
 THREADS = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "8", "OMP_NUM_THREADS": "1"}
-
-
-def small_burst(mbit):
-    """2 ms of the link. An idle link passes its whole bucket at once, flattering a small step."""
-    return min(max(round(mbit * 250), 4096), BURST_BYTES)
 
 
 class Job(contextlib.ExitStack):
