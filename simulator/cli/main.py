@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import gc
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from simulator.cli.streams import ExitStatus, lasting_streams
+from simulator.findings.commands import Typed, on_command_line
 from simulator.parsing.errors import InputError
 from simulator.report.text import printable
 
@@ -51,6 +54,21 @@ def _root(
     """
 
 
+def _as_typed(command: Callable[..., None]) -> Callable[..., None]:
+    """The commands that this one prints carry on from the job that it was given."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        if "config" not in given:
+            return command(**given)
+        growth = [f"model.{key}={given[key]}" for key in ("after", "grow") if given.get(key)]
+        settings = [*(given.get("settings") or ()), *growth]
+        with on_command_line(Typed(given["config"], settings, given.get("strategy"))):
+            return command(**given)
+
+    return run
+
+
 def _app(wanted: str | None) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
@@ -62,7 +80,7 @@ def _app(wanted: str | None) -> typer.Typer:
     app.callback()(_root)
     # Importing only the command that was asked for keeps start-up short.
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        app.command(name)(import_module(f"simulator.cli.commands.{name}").command)
+        app.command(name)(_as_typed(import_module(f"simulator.cli.commands.{name}").command))
     return app
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+import textwrap
 from collections.abc import Sequence
 
 from rich import table as rich_table
 from rich.cells import cell_len
 from rich.console import Group, JustifyMethod, RenderableType
 from rich.padding import Padding
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
 from simulator.report.text import printable
@@ -17,6 +21,7 @@ _STYLES: dict[Tone, str] = {"plain": "", "strong": "bold", "faint": "dim", "alar
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
 _ALL_BARS_WIDTH = 30
 _MIN_BAR_WIDTH = 5
+_COMMAND = re.compile(r"`(?:placesim|python|--)[^`]*`|^ *placesim .*")
 
 
 def draw(view: View, width: int) -> RenderableType:
@@ -24,14 +29,14 @@ def draw(view: View, width: int) -> RenderableType:
     headline = [*(Line(sentence, "strong") for sentence in view.headline), view.evidence]
     groups = [_section(each, width) for each in (title, *view.sections, headline) if any(each)]
     if view.assumptions:
-        groups.append(_assumptions(view.assumptions))
+        groups.append(_assumptions(view.assumptions, width))
     return Group(*[each for group in groups for each in (group, Text())][:-1])
 
 
 def _section(section: Section, width: int) -> Group:
     return Group(
         *(
-            _table(part, width) if isinstance(part, Table) else _text(*part)
+            _table(part, width) if isinstance(part, Table) else _paragraph(*part, width)
             for part in section
             if part
         )
@@ -40,6 +45,22 @@ def _section(section: Section, width: int) -> Group:
 
 def _text(text: str, tone: Tone = "plain") -> Text:
     return Text(printable(text), _STYLES[tone])
+
+
+def _paragraph(text: str, tone: Tone, width: int, bullet: str = "") -> Segments:
+    """A command is never broken, so that it can be copied: the terminal itself wraps that line."""
+    joined = _COMMAND.sub(lambda command: command[0].replace(" ", "\0"), printable(text))
+    lines = textwrap.wrap(
+        bullet + joined,
+        width,
+        subsequent_indent=" " * len(bullet),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    # Text would be wrapped again; segments are printed as they are.
+    style = Style.parse(_STYLES[tone])
+    shown = (line.replace("\0", " ") for line in lines)
+    return Segments([Segment(line, style) for line in shown], new_lines=True)
 
 
 def _table(table: Table, width: int) -> RenderableType:
@@ -61,7 +82,7 @@ def _table(table: Table, width: int) -> RenderableType:
         grid.add_row(*texts, style=_STYLES[row.tone])
     hidden = len(table.rows) - len(rows)
     notes = [f"{hidden:,} more"] * bool(hidden) + list(table.notes)
-    drawn = Group(grid, *(_text(note, "faint") for note in notes))
+    drawn = Group(grid, *(_paragraph(note, "faint", width) for note in notes))
     return drawn if table.caption else Padding(drawn, (0, 0, 0, 2), expand=False)
 
 
@@ -97,10 +118,6 @@ def _bar(row: TableRow, heading: str, width: int) -> Text:
     return Text(blocks.ljust(width), "red" if row.tone == "alarm" else "blue")
 
 
-def _assumptions(assumptions: Sequence[str]) -> Group:
-    items = rich_table.Table.grid(padding=(0, 1, 0, 0))
-    items.add_column()
-    items.add_column(overflow="fold")
-    for assumption in assumptions:
-        items.add_row("-", _text(assumption), style="dim")
-    return Group(_text("Assumed:", "faint"), items)
+def _assumptions(assumptions: Sequence[str], width: int) -> Group:
+    items = (_paragraph(each, "faint", width, "- ") for each in assumptions)
+    return Group(_text("Assumed:", "faint"), *items)
