@@ -111,6 +111,8 @@ def add_hardware(
         if key not in KNOWN_JOBS and (home := misplaced(str(key).lower())):
             checker.note(("hardware",), home, where)
             continue
+        if fields == {} and re.fullmatch(r"(/job:\w+)?/task:[0-9]+", str(key)):
+            continue  # `--set` empties the entry of a task that it takes away
         entry = checker.section(HardwareEntry, {} if fields is None else fields, path, where)
         with checker.at(path, where):
             if (pattern := _pattern(str(key), cluster)) in rules:

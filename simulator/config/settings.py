@@ -78,6 +78,12 @@ def key_path(dotted_key: str, where: Location | None = None) -> list[str]:
     return [next(part for part in match.groups() if part is not None) for match in matches]
 
 
+def key_part(name: str) -> str:
+    """The name, quoted if a dotted key needs that."""
+    quote = "'" if '"' in name else '"'
+    return f"{quote}{name}{quote}" if set(name) & set(".[=\"'") else name
+
+
 def _without_lines(value: object) -> object:
     if isinstance(value, Mapping):
         return {key: _without_lines(each) for key, each in value.items()}

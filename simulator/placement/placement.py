@@ -5,11 +5,12 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from simulator.cluster.cluster import Task
+from simulator.config.scenario import Scenario
 from simulator.display import Displayed
 from simulator.findings.finding import Finding
 from simulator.model.lookup import Lookup
@@ -120,6 +121,15 @@ class Placement(Assignment, Displayed):
     def quick_step_s(self) -> float:
         """From a short simulation, on other random draws than `predict` makes."""
         return self._services.quick_step_s(self)
+
+    def seated(self, scenario: Scenario) -> Placement | None:
+        """The same shards on the same tasks of a varied scenario; None if one of those is gone."""
+        tasks = scenario.cluster.by_device
+        if any(task.device not in tasks for task in (*self.holders, *(t for _, t in self.scalars))):
+            return None
+        holders = tuple(tasks[task.device] for task in self.holders)
+        scalars = tuple((scalar, tasks[task.device]) for scalar, task in self.scalars)
+        return replace(self, scenario=scenario, holders=holders, scalars=scalars)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained config, with everything pinned, that loads as this placement."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 import textwrap
 from collections.abc import Sequence
 
 from rich import table as rich_table
 from rich.cells import cell_len
-from rich.console import Group, JustifyMethod, RenderableType
+from rich.console import Console, Group, JustifyMethod, RenderableType
 from rich.padding import Padding
 from rich.segment import Segment, Segments
 from rich.style import Style
@@ -25,12 +26,24 @@ _COMMAND = re.compile(r"`(?:placesim|python|--)[^`]*`|^ *placesim .*")
 
 
 def draw(view: View, width: int) -> RenderableType:
-    title = [Line(view.title, "strong"), Line(view.subtitle) if view.subtitle else None]
+    title = [
+        Line(view.title, "strong") if view.title else None,
+        Line(view.subtitle) if view.subtitle else None,
+    ]
     headline = [*(Line(sentence, "strong") for sentence in view.headline), view.evidence]
-    groups = [_section(each, width) for each in (title, *view.sections, headline) if any(each)]
+    body = (headline, *view.sections) if view.headline_leads else (*view.sections, headline)
+    groups = [_section(each, width) for each in (title, *body) if any(each)]
     if view.assumptions:
         groups.append(_assumptions(view.assumptions, width))
     return Group(*[each for group in groups for each in (group, Text())][:-1])
+
+
+def height(view: View, width: int) -> int:
+    """The rows that it fills, with those into which the terminal itself wraps a command."""
+    console = Console(width=width, color_system=None)
+    with console.capture() as drawn:
+        console.print(draw(view, width), crop=False)
+    return sum(math.ceil(cell_len(line) / width) or 1 for line in drawn.get().splitlines())
 
 
 def _section(section: Section, width: int) -> Group:

@@ -69,3 +69,5 @@ class View:
     assumptions: Sequence[str] = ()
     appendix: Sequence[Table] = ()
     """What the page and notebooks have room for, and a terminal has not."""
+    headline_leads: bool = False
+    """Whether a terminal report starts with the headline too."""

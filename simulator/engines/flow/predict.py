@@ -31,12 +31,13 @@ from simulator.step.load import LoadTable
 from simulator.step.step import Step
 
 
-def predict(placement: Placement) -> Result:
+def predict(placement: Placement, *, quick: bool = False) -> Result:
     """Simulate training on the declared hardware. The same placement gives the same result.
 
+    `quick` is for searches, which can do with a shorter and rougher simulation.
     Raises InputError if a link that carries traffic has no declared rate.
     """
-    runs = simulate_runs(placement)
+    runs = simulate_runs(placement, quick)
     layout, step, traces = runs.layout, runs.layout.step, runs.traces
     rates = np.array([trace.steps_per_s for trace in traces])
     mean_rates = rates.mean(axis=0)

@@ -13,6 +13,7 @@ import numpy as np
 
 from simulator.cluster.cluster import Cluster, Task
 from simulator.cluster.topology import Resource
+from simulator.config.settings import key_part
 from simulator.engines.flow.sampling import Simulations
 from simulator.engines.trace import compute_limit
 from simulator.findings.limits import (
@@ -128,7 +129,7 @@ def _busy(kind: Callable[..., Limit], table: LoadTable, loads: Sequence[tuple[in
         racks = [each.resource.name for _, each in loads]
         names, about["device"] = [f"rack {quoted(rack)}" for rack in racks], None
         about["relief"] = {
-            f"racks.{_key(rack)}.uplink": RATE.write(2 * cluster.uplink_bytes_per_s[rack])
+            f"racks.{key_part(rack)}.uplink": RATE.write(2 * cluster.uplink_bytes_per_s[rack])
             for rack in racks
         }
     else:
@@ -213,9 +214,3 @@ def _hardware(cluster: Cluster, key: str, values: Mapping[Task, Any]) -> dict[st
         else:
             settings |= {f"hardware.{t.device}.{key}": values[t] for t in tasks if t in values}
     return settings
-
-
-def _key(name: str) -> str:
-    """As a part of a dotted key."""
-    quote = "'" if '"' in name else '"'
-    return f"{quote}{name}{quote}" if set(name) & set(".[=\"'") else name
