@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from simulator.config.scenario import Scenario
 from simulator.findings.finding import Finding
 from simulator.findings.ids import FillsUp, GrowthNeedsMemory, NothingFillsUp, TablesHaveGrown
+from simulator.findings.job import TablesAreScaled
 from simulator.findings.tables import KeysAfterJob, KeysFillPs, KeysMayFillPs, KeysNotCounted
 from simulator.model.variable import VariableSpec
 from simulator.placement.filling import first_full, may_fill
@@ -44,6 +45,8 @@ def growth_assumptions(placement: Placement) -> Iterator[Finding]:
     yield from _keys_fill(placement, in_the_run=False)
     if months := placement.scenario.model.after_months:
         yield TablesHaveGrown(months)
+    if (factor := placement.scenario.model.grow) != 1:
+        yield TablesAreScaled(factor)
     if not any(variable.growth for variable in placement.scenario.model.variables):
         return
     if not _growing(placement):

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from simulator.cluster.hardware import PRICE
 from simulator.parsing.errors import Location, located
 from simulator.parsing.units import parse_seconds
 from strategies.registry import BUILT_IN
@@ -31,6 +32,14 @@ After = Annotated[
         "--after", metavar="TIME", help="Grow every table by its `growth` first, like 6months."
     ),
 ]
+Grow = Annotated[
+    str | None,
+    typer.Option("--grow", metavar="TIMES", help="Make every table that many times larger first."),
+]
+Budget = Annotated[
+    str | None,
+    typer.Option("--budget", metavar="PRICE", help="The most that an hour may cost, like 12."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the report.")]
 HtmlFile = Annotated[
     Path | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained page.")
@@ -41,6 +50,11 @@ CsvFile = Annotated[
 TraceFile = Annotated[
     Path | None, typer.Option("--trace", metavar="FILE", help="Also write a trace for Perfetto.")
 ]
+
+
+def price_of(text: str, flag: str) -> float:
+    with located(Location(flag)):
+        return float(PRICE.parse(text))
 
 
 def seconds_of(text: str, flag: str) -> float:

@@ -27,7 +27,7 @@ from simulator.report.text import printable, warning_lines
 from simulator.report.view import View
 
 # The page's config has the settings in it, and the outputs do not change the answer.
-_FLAGS_NOT_REPEATED = ("--set", "--after", "--html", "--csv", "--trace", "--save")
+_FLAGS_NOT_REPEATED = ("--set", "--after", "--grow", "--html", "--csv", "--trace", "--save")
 
 
 @dataclass
@@ -47,10 +47,15 @@ class Output:
             claim_output(path)
 
     def load(
-        self, config: Path, settings: Iterable[str] | None, after: str | None = None
+        self,
+        config: Path,
+        settings: Iterable[str] | None,
+        after: str | None = None,
+        grow: str | None = None,
     ) -> Scenario:
         """The scenario, which is kept for the page's config."""
-        growth = [] if after is None else [f"model.after={after}"]
+        flags = {"after": after, "grow": grow}
+        growth = [f"model.{key}={value}" for key, value in flags.items() if value is not None]
         scenario = load_file(config, [*(settings or ()), *growth])
         self._loaded = config, scenario
         return scenario
@@ -63,7 +68,7 @@ class Output:
             print(view)
         else:
             console = Console(markup=False, emoji=False, highlight=False)
-            console.print(draw(view, console.width))
+            console.print(draw(view, console.width), crop=False)
         show_warnings(answer.warnings)
         if self.html or self.csv or self.trace:
             self._write_files(answer)

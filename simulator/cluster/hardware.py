@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import MISSING, asdict, dataclass, replace
 
 from simulator.cluster.device import DeviceSpec
-from simulator.parsing.keys import LABEL, RATE, SECONDS, ValueKind, key, to_config, within
+from simulator.parsing.keys import (
+    LABEL,
+    RATE,
+    SECONDS,
+    ValueKind,
+    key,
+    plain_word,
+    to_config,
+    within,
+)
 from simulator.parsing.numbers import parse_integer, parse_number
-from simulator.parsing.units import parse_bytes
+from simulator.parsing.units import parse_bytes, parse_seconds
 
 DEFAULT_CORES = 8
 """What a CPU time assumes of a task that declares none."""
@@ -25,6 +35,16 @@ def _parse_slowdown(value: object) -> float:
 
 def _parse_price(value: object) -> float:
     return parse_number(re.sub(r"[$€£¥₹]|/\s*h(r|our)?\s*$", "", str(value)))
+
+
+def _parse_lifetime(value: object) -> float:
+    return math.inf if plain_word(value) == "never" else parse_seconds(value)
+
+
+PRICE = within(_parse_price, 0)
+_LIFETIME = replace(
+    within(_parse_lifetime, 1), write=lambda seconds: "never" if seconds == math.inf else seconds
+)
 
 
 def _memory(least_bytes: int) -> ValueKind:
@@ -50,7 +70,7 @@ class Hardware:
     host: str | None = key(LABEL, "Tasks on one host share its link. Overrules the address.")
     rack: str | None = key(LABEL, "One of `racks`. Traffic between racks crosses their uplinks.")
     price_per_hour: float | None = key(
-        within(_parse_price, 0), "What one task costs for an hour, in any currency.", name="price"
+        PRICE, "What one task costs for an hour, in any currency.", name="price"
     )
     reserved_bytes: int | None = key(
         _memory(0), "The runtime's part of `memory`, which variables may not use.", name="reserved"
@@ -58,6 +78,11 @@ class Hardware:
     accelerators: int | None = key(
         within(parse_integer, 1, 1024),
         "A worker's local replicas, whose gradients are summed before a push. Default 1.",
+    )
+    mean_lifetime_s: float | None = key(
+        _LIFETIME,
+        "The mean time until the task is preempted, such as 40 h. Default: never.",
+        name="mean_lifetime",
     )
 
     def overlaid(self, other: Hardware) -> Hardware:

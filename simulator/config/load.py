@@ -20,11 +20,12 @@ from simulator.config.schema.config import (
     PlacementSection,
     TransportSection,
     WorkloadSection,
+    job_of,
     placement_of,
     transport_of,
 )
 from simulator.config.settings import apply_setting, key_path, parse_setting, without_job_values
-from simulator.config.tables import count_keys, grow_tables, resolve_lookups
+from simulator.config.tables import count_keys, grow_tables, resolve_lookups, scale_tables
 from simulator.config.workload import Workload
 from simulator.parsing.errors import InputError, Location, Problem, did_you_mean, quoted
 from simulator.parsing.files import read_text
@@ -39,6 +40,8 @@ SHORT_KEYS = {
     "ps": "cluster.ps",
     "workers": "cluster.worker",
     "after": "model.after",
+    "grow": "model.grow",
+    **{key: f"job.{key}" for key in JobSection.model_fields},
     **{key: key for key in ("model", "transport", "racks")},
     **{key: f"hardware.default.{key}" for key in HardwareEntry.model_fields},
     **{key: f"placement.{key}" for key in PlacementSection.model_fields},
@@ -136,7 +139,7 @@ def _build(raw: Mapping[str, Any], checker: Checker, model: Model | None = None)
     placement = section(PlacementSection, "placement", placement_of)
     rules = RULES[placement.rules if placement else DEFAULT_RULES]
     workload = section(WorkloadSection, "workload", lambda it: Workload.of(it.changes(), rules))
-    job = section(JobSection, "job", lambda it: it.build())
+    job = section(JobSection, "job", job_of)
     is_new = model is None
     is_whole = not is_new
     if is_new and "model" in config:
@@ -160,6 +163,9 @@ def _build(raw: Mapping[str, Any], checker: Checker, model: Model | None = None)
     if model and model.after_months and is_new and is_whole:
         with checker.at(("model", "after"), line_of(config, "model", "after")):
             model = grow_tables(model, model.after_months)
+    if model and model.grow != 1 and is_new and is_whole:
+        with checker.at(("model", "grow"), line_of(config, "model", "grow")):
+            model = scale_tables(model, job and job.examples)
     if placement and workload:
         check_workload(workload, cluster, rules, model, config, checker)
     checker.finish()

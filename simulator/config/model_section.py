@@ -44,7 +44,7 @@ def build_model(raw: object, location: Location | None, checker: Checker) -> tup
     model = base or Model(())
     if checked:
         missing = model.missing if checked.missing is None else checked.missing
-        model = replace(model, missing=missing, after_months=checked.after)
+        model = replace(model, missing=missing, after_months=checked.after, grow=checked.grow)
     model = completed(model, listed)
     variables = list(model.variables)
     unread = _unread_names(entries, listed)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import MISSING, dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,22 @@ from simulator.config.workload import Workload
 from simulator.display import Displayed
 from simulator.findings.finding import Finding
 from simulator.kernels.optimizer_spec import OptimizerSpec
-from simulator.model.growth import MONTHS
+from simulator.model.growth import FACTOR, MONTHS
 from simulator.model.profile import ComputeProfile
 from simulator.model.variable import VariableSpec
-from simulator.parsing.keys import TEXT, TEXTS, TRUTH, key, one_of, to_config, within
+from simulator.parsing.keys import (
+    BYTE_RATE,
+    SECONDS,
+    TEXT,
+    TEXTS,
+    TRUTH,
+    key,
+    one_of,
+    to_config,
+    within,
+)
 from simulator.parsing.numbers import parse_integer
+from simulator.parsing.units import parse_seconds
 from simulator.rules import DEFAULT_RULES, RULES
 from simulator.rules.base import Rules
 from strategies.partitioners import Partitioner
@@ -47,6 +59,7 @@ class Model:
     after_months: float = key(
         MONTHS, "Grow every table by its `growth` first, like 6months.", name="after", default=0.0
     )
+    grow: float = key(FACTOR, "Make every table this many times larger first.", default=1.0)
     missing: tuple[str, ...] | None = key(
         TEXTS, "Variables that are known to be left out. Nothing is placed until they are listed."
     )
@@ -95,10 +108,31 @@ class PlacementSettings:
 
 
 @dataclass(frozen=True, slots=True)
+class Checkpoint:
+    bytes_per_s: float = key(
+        BYTE_RATE, "what one ps writes or reads, such as 200 MB/s.", name="rate", default=MISSING
+    )
+    every_s: float = key(
+        within(parse_seconds, above=0, most=10**9),
+        "An Estimator's `save_checkpoints_secs`; under v2, the training time between saves.",
+        name="every",
+        default=600.0,
+        always_written=True,
+    )
+
+    def to_dict(self) -> dict[str, Any]:
+        return to_config(self)
+
+
+@dataclass(frozen=True, slots=True)
 class Job:
     examples: int | None = key(
         within(parse_integer, 1, 10**15),
-        "The examples in the whole run, such as 2B. Hash tables grow with them.",
+        "The examples in the whole run, such as 2B. They give its hours, cost and hash tables.",
+    )
+    checkpoint: Checkpoint | None = key(None, "How often the job saves, and how fast.")
+    restart_s: float | None = key(
+        SECONDS, "From a lost task to a running one, before it restores.", name="restart"
     )
 
 
@@ -127,6 +161,22 @@ class Scenario(Displayed):
         return training_tasks(self.cluster, self.rules, self.workload)
 
     @cached_property
+    def paid_tasks(self) -> tuple[tuple[Task, ...], tuple[Task, ...]]:
+        """Those that train or serve, and those that stand by, such as a coordinator."""
+        unused = set() if self.workload.uses_ps else {"chief", "master"}
+        jobs = {"ps", *unused, *(task.job for task in self.workers)}
+        ps = self.cluster.ps if self.workload.uses_ps else ()
+        return (*ps, *self.workers), tuple(t for t in self.cluster.tasks if t.job not in jobs)
+
+    @cached_property
+    def cost_per_hour(self) -> float | None:
+        """None unless every ps and worker has a price. Other tasks count if they have one."""
+        working, others = self.paid_tasks
+        if any(task.hardware.price_per_hour is None for task in working):
+            return None
+        return math.fsum(task.hardware.price_per_hour or 0 for task in (*working, *others))
+
+    @cached_property
     def profile(self) -> ComputeProfile:
         return ComputeProfile.of(self.model.variables)
 
@@ -144,9 +194,10 @@ class Scenario(Displayed):
         """A copy with some values changed, and checked again.
 
         `settings` has the dotted keys of `--set`. The keywords are short for the usual ones: `ps`,
-        `workers`, `model`, `after`, `racks`, `transport`, and any key of `hardware`, `placement` or
-        `workload`. So `vary(steps=5)` is `vary({"workload.steps": 5})`. A hardware keyword holds
-        for every job. A single task's own value stays, and a warning names it.
+        `workers`, `model`, `after`, `grow`, `racks`, `transport`, and any key of `hardware`,
+        `placement`, `workload` or `job`. So `vary(steps=5)` is `vary({"workload.steps": 5})`.
+        A hardware keyword holds for every job.
+        A single task's own value stays, and a warning names it.
         """
         varied: Scenario = self._services.vary(self, settings or {}, short)
         return varied

@@ -92,6 +92,27 @@ def grown(variable: VariableSpec, months: float) -> VariableSpec:
     return replace(variable, shape=shape)
 
 
+def scale_tables(model: Model, examples: int | None) -> Model:
+    """The model with `grow` times the rows in each table; in a hash table, by the job's end."""
+
+    def scaled(table: VariableSpec) -> VariableSpec:
+        if not is_table(table):
+            return table
+        rows = round(table.shape[0] * model.grow)
+        if table.key_curve and examples:  # the keys that the job brings are added later
+            wanted = round(table.key_curve.after(table.shape[0], examples) * model.grow)
+            rows = max(rows, 2 * wanted - table.key_curve.after(wanted, examples))
+        check_limit(rows * math.prod(table.shape[1:]), MAX_ELEMENTS, "elements in one table")
+        return replace(table, shape=(rows, *table.shape[1:]))
+
+    def is_table(variable: VariableSpec) -> bool:
+        return bool(variable.shape and (variable.lookup or variable.growth))
+
+    if not any(map(is_table, model.variables)):
+        raise InputError("the model has no table to grow. Give each table a `lookup`.")
+    return replace(model, variables=tuple(map(scaled, model.variables)))
+
+
 @contextmanager
 def _about(table: VariableSpec, checker: Checker) -> Iterator[None]:
     try:

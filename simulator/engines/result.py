@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 from simulator.cluster.topology import NONE
 from simulator.display import Displayed
+from simulator.engines.flow.prediction import Prediction
+from simulator.engines.job import WholeJob
 from simulator.findings.finding import Finding
+from simulator.findings.job import JobNeedsBatchSize
 from simulator.model.storage import Addons
 from simulator.parsing.errors import InputError, some
 from simulator.placement.placement import Placement
@@ -97,16 +101,29 @@ class Result(Displayed):
     def load_table(self) -> LoadTable:
         return self.engine_load_table or self.placement.load_table
 
+    @cached_property
+    def job(self) -> WholeJob | None:
+        """After `predict`, with `job.examples` and a batch size: the whole job's hours and cost."""
+        examples, per_s = self.placement.scenario.job.examples, self.timing.examples_per_s
+        if not (examples and per_s and isinstance(self.details, Prediction)):
+            return None
+        step_s, shares = self.timing.step_s, self.details.step_shares
+        return WholeJob(self.placement, examples / per_s, step_s, shares)
+
     @property
     def assumptions(self) -> tuple[str, ...]:
         """Where the engine and the placement assume the same kind of thing, the engine's stands."""
         own = {finding.code for finding in self.engine_assumptions}
         others = (each for each in self.placement.assumed if each.code not in own)
-        return tuple(finding.message for finding in (*self.engine_assumptions, *others))
+        of_job = self.job.assumptions if self.job else ()
+        return tuple(finding.message for finding in (*self.engine_assumptions, *others, *of_job))
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
-        return self.placement.warnings + self.engine_warnings
+        of_job = tuple(self.job.warnings) if self.job else ()
+        if self.engine == "predict" and self.placement.scenario.job.examples and not self.job:
+            of_job = (JobNeedsBatchSize(),)
+        return self.placement.warnings + self.engine_warnings + of_job
 
     @property
     def tasks(self) -> list[dict[str, Any]]:
@@ -132,6 +149,7 @@ class Result(Displayed):
             "assumptions": list(self.assumptions),
             "warnings": [warning.to_dict() for warning in self.warnings],
             "timing": self.timing.to_dict() | self.details.timing_entries(),
+            "job": self.job and self.job.to_dict(),
             "weights_sum": self.weights_sum,
             **self.details.entries(),
         }

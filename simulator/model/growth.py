@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from simulator.parsing.errors import InputError, quoted
-from simulator.parsing.keys import ValueKind, single
+from simulator.parsing.keys import ValueKind, single, within
 from simulator.parsing.numbers import parse_count, parse_number, split_quantity
 
 _DAYS_A_MONTH = 365.25 / 12
@@ -89,5 +89,6 @@ def _period(word: str) -> str | None:
     return singular if singular in _MONTHS else _SHORT.get(singular)
 
 
+FACTOR = within(lambda value: parse_number(str(value).strip().rstrip("xX")), 1, 1_000_000)
 GROWTH = ValueKind(parse_growth, str, str)
 MONTHS = ValueKind(parse_months, str, lambda months: f"{months!r} months")

@@ -22,7 +22,8 @@ _SECONDS = {
         "ms msec millisecond milliseconds": "1e-3",
         "s sec secs second seconds": "1",
         "min mins minute minutes": "60",
-        "h hour hours": "3600",
+        "h hr hrs hour hours": "3600",
+        "d day days": "86400",
     }.items()
     for unit in units.split()
 }
@@ -85,7 +86,7 @@ def parse_seconds(value: object) -> float:
     """A time; a bare number is seconds."""
     number, unit = _not_negative(value, "120 ms")
     if unit and unit.lower() not in _SECONDS:
-        raise InputError(f"{quoted(value)} is not a time. Use us, ms, s or min.")
+        raise InputError(f"{quoted(value)} is not a time. Use us, ms, s, min, h or days.")
     return float(number * _SECONDS[unit.lower() or "s"])
 
 
@@ -127,6 +128,17 @@ def format_seconds(seconds: float) -> str:
     ('120 ms', '50 us', '1234 s', '0 s')
     """
     return _scaled(seconds * 1e6, 1000, ("us", "ms", "s")) if seconds else "0 s"
+
+
+def format_duration(seconds: float) -> str:
+    """Of a job, in a unit that a config takes.
+
+    >>> [format_duration(each) for each in (42.04, 600, 32_700, 4e6)]
+    ['42 s', '10 min', '9.08 h', '1,111 h']
+    """
+    if seconds < 120:
+        return format_seconds(seconds)
+    return f"{seconds / 60:.3g} min" if seconds < 3600 else f"{format_speed(seconds / 3600)} h"
 
 
 def format_speed(per_s: float) -> str:

@@ -8,6 +8,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from simulator.config.scenario import Scenario
+from simulator.engines.job import WholeJob
 from simulator.engines.result import Result
 from simulator.placement.placement import Placement
 from simulator.studies.comparison import Comparison
@@ -50,7 +51,7 @@ def _records_of(answer: object) -> list[Record]:
         case Placement():
             return variable_records(answer)
         case Result():
-            return list(map(_flattened, answer.tasks))
+            return [_flattened(task) | _job_columns(answer.job) for task in answer.tasks]
         case Comparison():
             return [_trial(row, answer) | {"speedup": answer.speedup(row)} for row in answer.rows]
         case Sizing():
@@ -63,6 +64,12 @@ def _flattened(record: Record) -> Record:
     nested = {key: value for key, value in record.items() if isinstance(value, dict)}
     flat = {f"{key}_{name}": each for key, value in nested.items() for name, each in value.items()}
     return {key: value for key, value in record.items() if key not in nested} | flat
+
+
+def _job_columns(job: WholeJob | None) -> Record:
+    """There are none without `job.examples`."""
+    entries = _flattened(job.to_dict()) if job else {}
+    return {f"job_{key}": value for key, value in entries.items()}
 
 
 def _declared_records(scenario: Scenario) -> list[Record]:
@@ -99,13 +106,17 @@ def _trial(row: Trial, study: Comparison | Sizing) -> Record:
             key: getattr(timing, key, None)
             for key in ("step_s", "worker_steps_per_s", "examples_per_s")
         },
+        **_job_columns(row.job),
         "measured_step_s": row.measured and row.measured.timing.step_s,
         "recommended": row is study.recommended,
     }
 
 
 def variable_csv(answer: Answer) -> str:
-    records = variable_records(placement_of(answer))
+    """Each row ends with the whole job's hours and cost, if those are known."""
+    row = answer.shown if isinstance(answer, Comparison | Sizing) else answer
+    job = _job_columns(None if isinstance(row, Placement) else row.job)
+    records = [record | job for record in variable_records(placement_of(answer))]
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons cannot start a cell inside a name.
     writer = csv.DictWriter(text, list(records[0]), quoting=csv.QUOTE_NONNUMERIC)

@@ -1,11 +1,9 @@
-"""What a cluster takes: the memory to request, and money."""
+"""The memory to request for a cluster's tasks."""
 
 from __future__ import annotations
 
 import math
 
-from simulator.cluster.cluster import Task
-from simulator.config.scenario import Scenario
 from simulator.placement.load import TaskLoad
 from simulator.placement.placement import Placement
 from simulator.step.memory import runtime_bytes
@@ -26,18 +24,3 @@ def ps_request_bytes(placement: Placement) -> int:
     loads = placement.ps_loads or holders(placement)
     most_bytes = max(load.restart_bytes + runtime_bytes(load.task) for load in loads)
     return math.ceil(most_bytes * (1 + HEADROOM) / _REQUEST_UNIT_BYTES) * _REQUEST_UNIT_BYTES
-
-
-def paid_tasks(scenario: Scenario) -> tuple[list[Task], list[Task]]:
-    """Returns those that train or serve, and those that stand by. All-reduce needs no ps."""
-    ps = scenario.cluster.ps if scenario.workload.uses_ps else ()
-    jobs = {"ps", *(task.job for task in scenario.workers)}
-    return [*ps, *scenario.workers], [t for t in scenario.cluster.tasks if t.job not in jobs]
-
-
-def cost_per_hour(scenario: Scenario) -> float | None:
-    """Returns None unless every ps and worker has a price. Other tasks count if they have one."""
-    working, others = paid_tasks(scenario)
-    if any(task.hardware.price_per_hour is None for task in working):
-        return None
-    return math.fsum(task.hardware.price_per_hour or 0 for task in (*working, *others))

@@ -27,6 +27,7 @@ _WORST = {
     "cores": min,
     "accelerators": min,
     "price_per_hour": max,
+    "mean_lifetime_s": min,
 }
 
 Counts = int | str | Iterable[int]

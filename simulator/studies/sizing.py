@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal
@@ -12,6 +12,7 @@ from typing import Any, Literal
 from simulator.config.scenario import AS_SAVED
 from simulator.findings import studies as findings
 from simulator.findings.finding import Finding
+from simulator.findings.job import FewerWorkersDo, WithinBudget
 from simulator.findings.placement import RecutTable
 from simulator.placement.cuts import recut_tables
 from simulator.step.memory import IDLE_TASK_BYTES
@@ -43,15 +44,25 @@ class Series:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Sizing(Study):
-    """The rows are by worker count, then by ps count."""
+    """The rows are by worker count, then by ps count. Those of `leaner` come last."""
 
     target_step_s: float | None = None
     goal: Goal | None = None
+    budget: float | None = None
+    leaner: Mapping[Trial, Trial] = field(default_factory=dict)
+    """For some rows of the sweep, the fewest workers that are as fast on the same ps."""
     headroom = costs.HEADROOM
 
     @cached_property
+    def _swept(self) -> tuple[Trial, ...]:
+        return self.rows[: len(self.rows) - len(self.leaner)]
+
+    def _in_sweep(self, row: Trial) -> Trial:
+        return next((full for full, lean in self.leaner.items() if lean is row), row)
+
+    @cached_property
     def series(self) -> tuple[Series, ...]:
-        groups = groupby(self.rows, key=lambda row: row.workers)
+        groups = groupby(self._swept, key=lambda row: row.workers)
         return tuple(self._series(workers, tuple(rows)) for workers, rows in groups)
 
     def _series(self, workers: int, rows: tuple[Trial, ...]) -> Series:
@@ -75,7 +86,7 @@ class Sizing(Study):
     @cached_property
     def worker_knees(self) -> tuple[Trial, ...]:
         """For each ps count that has one, the fewest workers within 5% of the best throughput."""
-        by_ps = groupby(sorted(self.rows, key=lambda row: row.ps), key=lambda row: row.ps)
+        by_ps = groupby(sorted(self._swept, key=lambda row: row.ps), key=lambda row: row.ps)
         knees = (self._knee(rows) for _, rows in by_ps)
         return tuple(knee for knee in knees if knee and knee.predicted)
 
@@ -86,17 +97,24 @@ class Sizing(Study):
     @cached_property
     def current(self) -> Trial | None:
         """The config's own size, if it is among those tried."""
-        own = len(self.scenario.cluster.ps), len(self.scenario.workers)
+        own = (
+            len(self.scenario.cluster.ps) * self.scenario.workload.uses_ps,
+            len(self.scenario.workers),
+        )
         return next((row for row in self.rows if (row.ps, row.workers) == own), None)
 
     @cached_property
     def smallest_fit(self) -> Trial | None:
-        return _smallest(self._usable)
+        return _smallest(self._usable_swept)
 
     @cached_property
     def best(self) -> Trial | None:
         """The smallest cluster that fits and is within 5% of the highest throughput."""
-        return _smallest(near_best(self._usable, NOISE))
+        return _smallest(near_best(self._usable_swept, NOISE))
+
+    @property
+    def _usable_swept(self) -> list[Trial]:
+        return [row for row in self._usable if row in self._swept] or self._usable
 
     @property
     def knee(self) -> Trial | None:
@@ -107,8 +125,8 @@ class Sizing(Study):
     def _levels_off(self, row: Trial) -> dict[str, bool]:
         """Says, for each count that was swept, whether the gain from raising it was seen to end."""
         lines = {
-            "ps": [each for each in self.rows if each.workers == row.workers],
-            "workers": [each for each in self.rows if each.ps == row.ps],
+            "ps": [each for each in self._swept if each.workers == row.workers],
+            "workers": [each for each in self._swept if each.ps == row.ps],
         }
         return {axis: bool(self._knee(line)) for axis, line in lines.items() if len(line) > 1}
 
@@ -124,8 +142,10 @@ class Sizing(Study):
             return _smallest(rows)
         best, current = self.best, self.current
         if best and current and current in rows and not any(r.beats(current) for r in rows):
-            return _smallest([current, best])  # more tasks need a gain that is sure
-        return best
+            choices = [current, best]  # more tasks need a gain that is sure
+        else:
+            choices = [best] if best else []
+        return _smallest(self.leaner[r] if self.leaner.get(r) in rows else r for r in choices)
 
     @cached_property
     def _eligible(self) -> list[Trial]:
@@ -167,6 +187,7 @@ class Sizing(Study):
         )
         if self.goal or self.target_step_s:
             yield findings.MeetsGoal(self.goal, self.target_step_s)
+        yield from self._fewer_workers()
         yield from self._risks(row)
         job, declared_bytes = "ps" if row.ps else "worker", short_memory_bytes(row)
         restart_bytes = max(load.restart_bytes for load in costs.holders(row.placement))
@@ -174,9 +195,16 @@ class Sizing(Study):
             job, row.ps_request_bytes, row.peak_bytes, restart_bytes, self.headroom, declared_bytes
         )
         if row.cost_per_hour is not None:
-            yield findings.CostOfSize(row.cost_per_hour, row.cost_per_billion_examples)
+            per_billion = None if row.job else row.cost_per_billion_examples
+            yield findings.CostOfSize(row.cost_per_hour, per_billion)
         if self.goal == "fastest" or not (self.goal or self.target_step_s):
             yield from self._neighbours(row)
+
+    def _fewer_workers(self) -> Iterator[Finding]:
+        for full, lean in self.leaner.items():
+            saving = full.relative_cost and 1 - lean.relative_cost / full.relative_cost
+            is_sync = not self.scenario.workload.is_async
+            yield FewerWorkersDo(full.ps, lean.workers, full.workers, saving, is_sync)
 
     def _risks(self, row: Trial) -> Iterator[Finding]:
         rows = self._eligible
@@ -193,6 +221,7 @@ class Sizing(Study):
         fewer = _smallest(each for each in self._eligible if not row.beats(each))
         if fewer and fewer.slowness > row.slowness * (1 + NOISE):
             yield findings.FewerMayDo(fewer.label, 1 - row.slowness / fewer.slowness)
+        row = self._in_sweep(row)
         levels_off = self._levels_off(row)
         rising = [axis for axis, is_level in levels_off.items() if not is_level]
         if (best := self.best) and row.slowness > best.slowness * (1 + NOISE):
@@ -207,12 +236,15 @@ class Sizing(Study):
         if any(task.hardware.reserved_bytes is None for task in self.scenario.cluster.ps):
             yield findings.RuntimeNotDeclared(IDLE_TASK_BYTES)
         yield findings.NewTasksInherit()
+        if self.budget is not None:
+            yield WithinBudget(self.budget)
         yield from super()._assumptions()
 
     def _warnings(self) -> Iterator[Finding]:
         """A knee that the placement causes must not pass for one that the hardware does."""
         shown = self.shown
-        larger = [row for row in self.rows if row.workers == shown.workers and row.ps > shown.ps]
+        workers = self._in_sweep(shown).workers
+        larger = [row for row in self._swept if row.workers == workers and row.ps > shown.ps]
         uneven = (row for row in larger if row.placement.imbalance["traffic"] > _HOT)
         fixable = (row for row in uneven if row.is_pinned or _freeing_flags(row))
         row = max(fixable, key=lambda row: row.slowness, default=None)
@@ -242,6 +274,7 @@ class Sizing(Study):
             "worker_knees": [self.index(row) for row in self.worker_knees],
             "target_step_s": self.target_step_s,
             "goal": self.goal,
+            "budget": self.budget,
             "headroom": self.headroom,
         }
 

@@ -23,7 +23,6 @@ from simulator.findings.studies import (
 from simulator.placement.cuts import rows_follow_count
 from simulator.placement.placement import JSON_VERSION
 from simulator.step.usage import Usages
-from simulator.studies.costs import paid_tasks
 from simulator.studies.one_machine import one_machine_is
 from simulator.studies.trial import MAX_LOCAL_LEAD, NOISE, Failure, Trial, attempt, gain_of, unit_of
 from strategies import Strategy
@@ -69,7 +68,8 @@ class Study(Displayed, ABC):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The recommendation, a sentence at a time."""
-        return tuple(self._findings())
+        job = self.shown.job if self.fits else None
+        return (*self._findings(), *(job.findings[:1] if job else ()))
 
     @property
     def recommendation(self) -> str:
@@ -114,7 +114,7 @@ class Study(Displayed, ABC):
         for failure in self.failures:
             yield NotPlaced(failure.label, failure.reason)
         yield from self._local_worker()
-        tasks, _ = paid_tasks(self.shown.placement.scenario)
+        tasks, _ = self.shown.placement.scenario.paid_tasks
         unpriced = [task for task in tasks if task.hardware.price_per_hour is None]
         if 0 < len(unpriced) < len(tasks):
             yield NoPrice(unpriced[0].label, device=unpriced[0].device)
@@ -139,7 +139,7 @@ class Study(Displayed, ABC):
         return own + self.shown.answer.assumptions
 
     def _assumptions(self) -> Iterator[Finding]:
-        _, others = paid_tasks(self.shown.placement.scenario)
+        _, others = self.shown.placement.scenario.paid_tasks
         free = sorted({task.job for task in others if task.hardware.price_per_hour is None})
         if self.shown.cost_per_hour is not None:
             yield from JobsWithoutPrice.if_any(free)

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from simulator.config.scenario import Scenario
+from simulator.engines.job import MAX_SLOWDOWN, WholeJob
 from simulator.engines.result import Result
 from simulator.findings.finding import Finding
 from simulator.findings.studies import GainInSpeed, GainInTraffic
@@ -132,13 +133,22 @@ class Trial:
     def uncounted_share(self) -> float:
         return sum(self.capped_workers.values())
 
+    @property
+    def job(self) -> WholeJob | None:
+        return self.predicted.job if self.predicted else None
+
+    @property
+    def _kept_share(self) -> float:
+        """Of the time, what saves and preemptions leave. Rows that never finish still rank."""
+        return max(1 - self.job.lost_share, 1 / MAX_SLOWDOWN**2) if self.job else 1
+
     @cached_property
     def progress_per_s(self) -> float | None:
-        """The job's examples a second, or worker-steps without a batch size, as they are ranked."""
+        """What rows are ranked by: examples a second over the whole job, or else worker-steps."""
         if not self.predicted:
             return None
         rate = self.examples_per_s or self.predicted.timing.worker_steps_per_s
-        return rate * (1 - self.uncounted_share)
+        return rate * (1 - self.uncounted_share) * self._kept_share
 
     @cached_property
     def slowness(self) -> float:
@@ -167,15 +177,17 @@ class Trial:
         """Says whether its gain is sure enough to advise."""
         return self.speedup_range(baseline)[0] > 1
 
-    @cached_property
+    @property
     def cost_per_hour(self) -> float | None:
-        return costs.cost_per_hour(self.placement.scenario)
+        return self.placement.scenario.cost_per_hour
 
     @property
     def cost_per_billion_examples(self) -> float | None:
         if self.cost_per_hour is None or not self.examples_per_s:
             return None
-        return self.cost_per_hour / 3600 / self.examples_per_s * 1e9
+        if self.job and not self.job.duration_s:
+            return None
+        return self.cost_per_hour / 3600 / (self.examples_per_s * self._kept_share) * 1e9
 
     @property
     def relative_cost(self) -> float:
@@ -189,7 +201,7 @@ class Trial:
 
     def to_dict(self) -> dict[str, Any]:
         own = "label", "fits", "progress_per_s", "cost_per_hour", "cost_per_billion_examples"
-        return self.answer.to_dict() | {key: getattr(self, key) for key in own}
+        return {"job": None} | self.answer.to_dict() | {key: getattr(self, key) for key in own}
 
 
 @dataclass(frozen=True, slots=True)

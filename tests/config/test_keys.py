@@ -12,7 +12,7 @@ from simulator import InputError
 from simulator.cluster.hardware import Hardware, Rack
 from simulator.cluster.transport import Transport
 from simulator.config.load import load_file
-from simulator.config.scenario import Model, PlacementSettings
+from simulator.config.scenario import Checkpoint, Job, Model, PlacementSettings
 from simulator.config.schema.config import json_schema
 from simulator.config.workload import Workload
 from simulator.model.lookup import Lookup
@@ -26,6 +26,7 @@ BASE = {
     "racks": {"a": {"uplink": "1 Gbit/s"}},
     "model": {"variables": [{"name": "first", "shape": [8], "growth": "1/month"}, TABLE]},
     "workload": {"batch_size": 2},
+    "job": {"checkpoint": {"rate": "1 MB/s"}},
 }
 # Each dataclass, a place where a config gives its keys, and where a scenario then holds it.
 PLACES = [
@@ -39,11 +40,14 @@ PLACES = [
     (Lookup, "model.overrides.t.lookup", lambda s: s.model.variables[1].lookup),
     (PlacementSettings, "placement", lambda s: s.placement),
     (Workload, "workload", lambda s: s.workload),
+    (Job, "job", lambda s: s.job),
+    (Checkpoint, "job.checkpoint", lambda s: s.job.checkpoint),
 ]
 # A new key needs an entry here only if it takes none of the usual values.
 USUAL = ["3", "2", "0.5", "7 Gbit/s", "7 GiB", True, False, "float16", "int32", "a", "5%/month"]
 SPECIAL = {
     "after": "6 months",
+    "checkpoint": {"every": "1 h", "rate": "200 MB/s"},
     "colocate_with": "first",
     "device": "/job:ps/task:1",
     "from": "vgg16",
@@ -61,7 +65,7 @@ SPECIAL = {
 NEED_A_FILE = {"sample", "columns", "summary"}  # tested with samples
 REFUSED = {"model.overrides.t.name", "model.variables.1.lookup.ids_per_example"}  # it has `ids`
 SETTLED_BY_A_PLAN = {"after", "device", "from", "overrides", "partitioner", "variables"}
-SETTLED_BY_A_PLAN |= {"missing", "today_device", "today_partitioner"}
+SETTLED_BY_A_PLAN |= {"grow", "missing", "today_device", "today_partitioner"}
 CASES = [
     pytest.param(f"{place}.{name}", key, holder, id=f"{place}.{name}")
     for declaring, place, holder in PLACES

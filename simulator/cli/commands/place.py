@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from simulator.cli.options import After, Config, CsvFile, HtmlFile, Json, Settings, StrategyName
+from simulator.cli.options import (
+    After,
+    Config,
+    CsvFile,
+    Grow,
+    HtmlFile,
+    Json,
+    Settings,
+    StrategyName,
+)
 from simulator.cli.output import Output, save
 from simulator.config.load import load_file
 from simulator.placement.place import place
@@ -36,6 +45,7 @@ def command(
     strategy: StrategyName = None,
     settings: Settings = None,
     after: After = None,
+    grow: Grow = None,
     new_plan: _NewPlan = None,
     old_plan: _OldPlan = None,
     as_json: Json = False,
@@ -44,7 +54,7 @@ def command(
 ) -> None:
     """Show the placement and each ps's load, without Ray."""
     output = Output(as_json, html, csv, plan=new_plan)
-    scenario = output.load(config, settings, after)
+    scenario = output.load(config, settings, after, grow)
     placement = place(scenario, strategy, place(load_file(old_plan)) if old_plan else None)
     if new_plan:
         save(new_plan, plan_text(placement))

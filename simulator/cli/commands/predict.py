@@ -6,6 +6,7 @@ from simulator.cli.options import (
     After,
     Config,
     CsvFile,
+    Grow,
     HtmlFile,
     Json,
     Settings,
@@ -22,6 +23,7 @@ def command(
     strategy: StrategyName = None,
     settings: Settings = None,
     after: After = None,
+    grow: Grow = None,
     as_json: Json = False,
     html: HtmlFile = None,
     csv: CsvFile = None,
@@ -29,7 +31,7 @@ def command(
 ) -> None:
     """Predict the step time on the declared hardware."""
     output = Output(as_json, html, csv, trace)
-    placement = place(output.load(config, settings, after), strategy)
+    placement = place(output.load(config, settings, after, grow), strategy)
     from simulator.engines.flow.predict import predict
     from simulator.studies.changes import with_predicted_gains
 

@@ -8,12 +8,15 @@ import typer
 
 from simulator.cli.options import (
     After,
+    Budget,
     Config,
     CsvFile,
+    Grow,
     HtmlFile,
     Json,
     Settings,
     StrategyName,
+    price_of,
     seconds_of,
 )
 from simulator.cli.output import Output
@@ -30,7 +33,7 @@ PsCounts = Annotated[
 WorkerCounts = Annotated[
     str | None,
     typer.Option(
-        "--workers", metavar="COUNTS", help="The tasks that train. The default is the config's."
+        "--workers", metavar="COUNTS", help="The tasks that train. Default: the config's, or fewer."
     ),
 ]
 Target = Annotated[
@@ -55,7 +58,9 @@ def command(
     workers: WorkerCounts = None,
     target: Target = None,
     goal: GoalName = None,
+    budget: Budget = None,
     after: After = None,
+    grow: Grow = None,
     strategy: StrategyName = None,
     settings: Settings = None,
     as_json: Json = False,
@@ -65,9 +70,10 @@ def command(
     """Try several cluster sizes, and say which is enough."""
     output = Output(as_json, html, csv)
     target_s = None if target is None else seconds_of(target, "--target-step-time")
+    per_hour = None if budget is None else price_of(budget, "--budget")
     ps_counts = None if ps is None else checked_counts(ps, "--ps")
     worker_counts = None if workers is None else checked_counts(workers, "--workers")
-    scenario = output.load(config, settings, after)
+    scenario = output.load(config, settings, after, grow)
     with status_line() as progress:
         sizing = size(
             scenario,
@@ -75,6 +81,7 @@ def command(
             worker_counts,
             target_step_s=target_s,
             goal=goal,
+            budget=per_hour,
             strategy=strategy,
             progress=progress,
         )

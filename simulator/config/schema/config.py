@@ -12,7 +12,7 @@ from pydantic import Field, SkipValidation, WrapValidator
 from simulator.cluster.hardware import Hardware, Rack
 from simulator.cluster.jobs import KNOWN_JOBS
 from simulator.cluster.transport import GRPC, PRESETS, Transport
-from simulator.config.scenario import Job, Model, PlacementSettings
+from simulator.config.scenario import Checkpoint, Job, Model, PlacementSettings
 from simulator.config.schema.entries import (
     OptimizerEntry,
     PartitionerEntry,
@@ -59,7 +59,8 @@ PlacementSection: Any = section_for(
 WorkloadSection: Any = section_for(
     Workload, "WorkloadSection", optimizer=OptimizerEntry, input=PipelineEntries
 )
-JobSection: Any = section_for(Job, "JobSection")
+CheckpointEntry: Any = section_for(Checkpoint, "CheckpointEntry")
+JobSection: Any = section_for(Job, "JobSection", checkpoint=CheckpointEntry)
 
 _LATER = WrapValidator(lambda raw, _: raw)
 """Each part is checked by itself, so that a mistake in one does not hide those of another."""
@@ -104,6 +105,12 @@ def placement_of(section: Declared[PlacementSettings]) -> PlacementSettings:
     return PlacementSettings(**changes)
 
 
+def job_of(section: Declared[Job]) -> Job:
+    changes = section.changes()
+    checkpoint = changes.get("checkpoint")
+    return Job(**changes | {"checkpoint": checkpoint and checkpoint.build()})
+
+
 @cache
 def key_homes() -> Mapping[str, tuple[str, ...]]:
     """Where each key may stand, as a message says it."""
@@ -121,6 +128,7 @@ def key_homes() -> Mapping[str, tuple[str, ...]]:
         "in a `partitioner`": PartitionerEntry.model_fields,
         "under `workload`": WorkloadSection.model_fields,
         "under `job`": JobSection.model_fields,
+        "under `job.checkpoint`": CheckpointEntry.model_fields,
         "in an `optimizer`": OptimizerEntry.model_fields,
     }
     homes: dict[str, tuple[str, ...]] = {}

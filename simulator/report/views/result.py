@@ -8,6 +8,7 @@ from dataclasses import astuple, replace
 from simulator.advice.diagnosis import diagnosis, other_limit, uplinks, uses_ps
 from simulator.engines.actors.measurement import Measurement
 from simulator.engines.flow.prediction import Prediction
+from simulator.engines.job import WholeJob
 from simulator.engines.result import Result
 from simulator.findings.headlines import HotPs
 from simulator.parsing.units import (
@@ -31,7 +32,6 @@ from simulator.report.views.placement import (
     pipeline_line,
     task_table,
 )
-from simulator.studies.costs import cost_per_hour
 from simulator.studies.one_machine import one_machine_is
 from simulator.studies.trial import pace_s
 
@@ -62,8 +62,9 @@ def _with_prediction(view: View, result: Result, predicted: Prediction) -> View:
     speed = [_speed_line(result), _range_line(result, predicted), _speedup_line(result, predicted)]
     memory, load = memory_line(placement), expected_load(placement, result.load_table)
     times = [_phase_table(result), _utilisation_table(result, predicted)]
+    job = job_lines(result.job)
     if not placement.fits:
-        return replace(view, sections=[[memory, *speed], [load]], appendix=times)
+        return replace(view, sections=[[memory, *speed, *job[:1]], [load]], appendix=times)
     heat, bottleneck = diagnosis(result), result.timing.bottleneck
     if isinstance(heat, HotPs) and (heat.device, heat.variable) == (
         bottleneck.device,
@@ -75,7 +76,7 @@ def _with_prediction(view: View, result: Result, predicted: Prediction) -> View:
         view,
         headline=[heat.message, " ".join(finding.message for finding in limit)],
         evidence=_causes(predicted),
-        sections=[[*speed, _cost_line(result), memory], *([table] for table in times)],
+        sections=[[*speed, _cost_line(result), memory], job, *([table] for table in times)],
         appendix=[load],
     )
 
@@ -150,9 +151,16 @@ def _speedup_line(result: Result, predicted: Prediction) -> Line | None:
 
 
 def _cost_line(result: Result) -> Line | None:
-    if (hourly := cost_per_hour(result.placement.scenario)) is None:
+    if (hourly := result.placement.scenario.cost_per_hour) is None:
         return None
     return Line(f"The cluster costs {format_money(hourly)} an hour")
+
+
+def job_lines(job: WholeJob | None) -> list[Line]:
+    if not job:
+        return []
+    first, *rest = (finding.message for finding in job.findings)
+    return [Line(first, "strong" if job.duration_s else "alarm"), *map(Line, rest)]
 
 
 def _phase_table(result: Result) -> Table:
