@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from simulator.findings.finding import AboutName, AboutNames, Remark
+from simulator.findings.finding import AboutName, AboutNames, Finding, Remark
+from simulator.parsing.errors import quoted
 
 
 class PodsOnOwnHosts(AboutName):
@@ -15,6 +16,29 @@ class OtherManifestsSkipped(AboutNames):
 
 class NoReplicas(AboutNames):
     text = "With no `replicas`, a job has 1 task: {names}."
+
+
+class NoReplicaCount(AboutNames):
+    text = "With no `replicaCount`, a pool has 1 task: {names}."
+
+
+class CloudMachines(Remark):
+    text = (
+        "Each task has a machine to itself, with its machine type's memory, and a core for each "
+        "vCPU. Two vCPUs usually share a physical core, so a busy ps may get less done."
+    )
+
+
+class UnknownMachineType(Finding):
+    name: str
+    job: str
+
+    def __str__(self) -> str:
+        return (
+            f"The machine type {quoted(self.name)} is not known, so the file gives no cores or "
+            f"memory for {self.job}. Check its spelling, or give both under `hardware`, like "
+            f"`/job:{self.job}: {{cores: 8, memory: 32 GiB}}`."
+        )
 
 
 class NoMemoryLimit(AboutNames):

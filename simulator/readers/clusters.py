@@ -17,15 +17,16 @@ from simulator.parsing.files import read_text
 from simulator.parsing.located import LocatedDict, location_of
 from simulator.parsing.units import parse_bytes
 from simulator.parsing.yaml_loader import load_documents
+from simulator.readers.google_cloud import NAMES_A_SPEC, google_job
 from simulator.readers.inventory import ClusterFile
 from simulator.readers.manifests import names_a_job, read_manifests
 from simulator.readers.scripts import (
-    ARENA,
-    arena_job,
+    SUBMITS,
     check_not_computed,
     embedded_clusters,
     flagged_jobs,
     plain_text,
+    submitted_job,
     unused_flags,
 )
 
@@ -35,9 +36,11 @@ _COUNT_KEYS = ("count", "replicas")
 _HOSTS_SUFFIX = re.compile(r"[_-]hosts$", re.IGNORECASE)
 _STRUCTURED = re.compile(r"\A(?:\s*(?:#|//|```|---).*\n)*\s*(?:[{\[]|[\w\"']+:(?:\s|$))")
 _STARTS_AS_TF_CONFIG = re.compile(r"""\s*\{\s*["'](?:cluster|task)["']""")
+_STARTS_AS_POOLS = re.compile(r"(?s)\s*(#[^\n]*\n\s*)*- .*machine_?spec", re.IGNORECASE)
+_GCLOUD_REMARK = re.compile(r"^(Using endpoint \[|View (job|logs) |https://).*", re.MULTILINE)
 _SIGNS = re.compile(r"TF_CONFIG|ClusterSpec\(|[\"']cluster\\*[\"']|--ps\b|--ps_|\bPS_HOSTS=")
 _EXAMPLE = (
-    "Give a TF_CONFIG, a TFJob, a script with --ps_hosts and --worker_hosts, "
+    "Give a TF_CONFIG, a TFJob, a Vertex AI job, a script with --ps_hosts and --worker_hosts, "
     'or a ClusterSpec such as {"ps": ["ps0:2222"]}.'
 )
 
@@ -53,13 +56,17 @@ def read_cluster(path: Path, counted: Collection[str] = ()) -> ClusterFile:
 
 
 def mentions_a_cluster(text: str) -> bool:
-    return bool(_SIGNS.search(text) or ARENA.search(text)) or names_a_job(text)
+    return bool(
+        _SIGNS.search(text) or SUBMITS.search(text) or NAMES_A_SPEC.search(text)
+    ) or names_a_job(text)
 
 
 def _read(text: str, file: str) -> ClusterFile:
+    if NAMES_A_SPEC.search(text):
+        text = _GCLOUD_REMARK.sub("", text)
     if names_a_job(text) or _STARTS_AS_TF_CONFIG.match(text):
         return _whole(text, file)
-    is_structured = _STRUCTURED.match(text) or not text.strip()
+    is_structured = _STRUCTURED.match(text) or _STARTS_AS_POOLS.match(text) or not text.strip()
     if not is_structured and (found := _inside(text, file)):
         return found
     try:
@@ -73,7 +80,7 @@ def _read(text: str, file: str) -> ClusterFile:
 
 
 def _inside(text: str, file: str) -> ClusterFile | None:
-    if submitted := arena_job(text := plain_text(text), file):
+    if submitted := submitted_job(text := plain_text(text), file):
         return submitted
     clusters = [each for each in embedded_clusters(text, file) if _has_known_job(each)]
     found = [_from_jobs("TF_CONFIG", each) for each in clusters]
@@ -106,6 +113,8 @@ def _whole(text: str, file: str) -> ClusterFile:
 def _from_documents(documents: list[Any], file: str) -> ClusterFile:
     if any(isinstance(each, dict) and "kind" in each for each in documents):
         return read_manifests(documents, file)
+    if found_job := google_job(documents, file):
+        return found_job
     if len(documents) != 1:
         found = f"holds {len(documents)} documents" if documents else "is empty"
         raise InputError(f"{found}. {_EXAMPLE}", Location(file))

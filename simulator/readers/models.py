@@ -41,6 +41,7 @@ _KERAS_SHARDS = Format("an index of Keras weights", r"\.weights\.json", "keras_f
 _LISTING = Format(
     "a checkpoint's listing", r"(^[^.]*|\.(txt|log|out|lst))", "tf_listing:read_listing"
 )
+_RANKING = Format("a ranking config", r"\.(ya?ml|json)", "ranking_config:read_ranking_config")
 _FORMATS = (
     _TABLE,
     _SAVED_MODEL,
@@ -59,6 +60,8 @@ _LISTED_TENSOR = re.compile(
     rb"""|^\s*(?:\[?\(|\{)u?['"][^'"\n]+(?:',|",|':)\s*\[[\dL, ]*\]|^[^\s,;|=]+ +\[[\d, ]*\]\r?$""",
     re.MULTILINE,
 )
+_VOCAB_SIZES = re.compile(rb"""(?m)^[^#\n]*\bvocab_sizes["']? *:""")
+_EASYREC = re.compile(rb"\bfeature_configs?\s*:?\s*\{")
 _BYTES_SEARCHED = 64 << 10
 _DATA_SUFFIX = re.compile(r"\.data-\d+-of-\d+$")
 _NUMBERED_SHARD = re.compile(r"-\d+-of-(?!0*1\.)\d+\.(?:safetensors|bin)$")
@@ -91,6 +94,12 @@ def _locate_model(path: Path) -> tuple[Format, Path]:
     if path.is_dir():
         return _in_folder(path)
     path.stat()
+    if _EASYREC.search(_start(path, r"\.(config|pbtxt|prototxt|txt)")):
+        message = (
+            "is an EasyRec config, which does not give every variable's size. Run `placesim "
+            "capture --out job.yaml -- python -m easy_rec.python.train_eval` with your arguments."
+        )
+        raise InputError(message, Location(str(path)))
     if found := _by_content(path) or _by_name(path):
         return found, path
     if path.suffix.lower() in _WORKBOOK_SUFFIXES:
@@ -118,11 +127,15 @@ def _by_name(path: Path) -> Format | None:
 
 def _by_content(path: Path) -> Format | None:
     """A listing is saved under any name that text has."""
-    if not path.is_file() or not re.search(f"{_LISTING.file_name}$", path.name.lower()):
-        return None
+    signs = (_LISTING, _LISTED_TENSOR), (_RANKING, _VOCAB_SIZES)
+    return next((each for each, sign in signs if sign.search(_start(path, each.file_name))), None)
+
+
+def _start(path: Path, file_name: str) -> bytes:
+    if not path.is_file() or not re.search(f"{file_name}$", path.name.lower()):
+        return b""
     with path.open("rb") as file:
-        start = file.read(_BYTES_SEARCHED).removeprefix(codecs.BOM_UTF8)
-    return _LISTING if _LISTED_TENSOR.search(start) else None
+        return file.read(_BYTES_SEARCHED).removeprefix(codecs.BOM_UTF8)
 
 
 def _in_folder(folder: Path) -> tuple[Format, Path]:

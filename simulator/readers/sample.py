@@ -54,6 +54,7 @@ _PRINTED_LISTS = {
 }
 """How Python prints a list of keys, and what then divides its items."""
 _WITH_COMMAS = r"(\d+|[1-9]\d{0,2}(,\d\d)*(,\d{3})+(\.0+)?|\d+,(0+|\d+E\+\d+))"
+_ONE_PAIR = r"^\d+:\d+(:[\d.]+|\.\d+)?$"
 _FORMATTED = r"(^|[\s|;])([1-9]\d{0,2}(\.000\b|'\d{3}|,0\d\d\b)|\d([.,]\d{1,5})?E\+1[1-9])"
 
 
@@ -196,6 +197,9 @@ def _has_bare_lists(table: _TableIds, cells: Any) -> bool | None:
     fix = "If it is a list, add its `separator` to the lookup. If it is one id, "
     if table.hashed:
         _refuse_first(_match(cells, SLOT_PAIRS), cells, f"Those are {NOT_COLUMNS}")
+        if _mostly(cells, _ONE_PAIR) and len(_slots(cells)) > 1:  # pairs that shift from row to row
+            whole = 'If the program hashes each cell whole, add `separator: ""`.'
+            _refuse_first(_match(cells, _ONE_PAIR), cells, f"Those are {NOT_COLUMNS} {whole}")
         if not _mostly(cells, r"^\d+([,;|\s]+\d+)*$"):
             return False
         fix += 'add `separator: ""`.'
@@ -217,6 +221,10 @@ def _has_bare_lists(table: _TableIds, cells: Any) -> bool | None:
     return None
 
 
+def _slots(pairs: Any) -> Any:
+    return pc.unique(pc.replace_substring_regex(pairs.filter(_match(pairs, _ONE_PAIR)), ":.*", ""))
+
+
 def _items(table: _TableIds, cells: Any, has_bare_lists: bool) -> tuple[Any, Ints]:
     """The ids in some cells, out of their lists and less the missing ones, with their cells."""
     examples, cells = np.arange(len(cells)), _decoded(cells)
@@ -225,9 +233,10 @@ def _items(table: _TableIds, cells: Any, has_bare_lists: bool) -> tuple[Any, Int
         cells = _split_keys(cells, table.separator, has_bare_lists)
     elif _is_text(cells) and not _is_digits(cells):
         cells = _split_numbers(cells.fill_null(""), table.separator)
-    while hasattr(cells.type, "value_type"):
-        examples = np.repeat(examples, cells.value_lengths().fill_null(0).to_numpy())
-        cells = _decoded(cells.flatten())
+    elif table.separator and not _is_text(cells):  # each text of a list may be a list in turn
+        cells, examples = _flattened(cells, examples)
+        cells = _split_keys(cells, table.separator, False) if _is_text(cells) else cells
+    cells, examples = _flattened(cells, examples)
     missing = pc.is_null(cells, nan_is_null=True)
     if _is_text(cells) and not table.hashed:  # a hash takes any text, and "NA" may be a country
         missing = pc.equal(pc.binary_length(cells).fill_null(0), 0)
@@ -235,6 +244,13 @@ def _items(table: _TableIds, cells: Any, has_bare_lists: bool) -> tuple[Any, Int
     if missing.true_count:
         kept = pc.invert(missing)
         return cells.filter(kept), examples[kept.to_numpy(zero_copy_only=False)]
+    return cells, examples
+
+
+def _flattened(cells: Any, examples: Ints) -> tuple[Any, Ints]:
+    while hasattr(cells.type, "value_type"):
+        examples = np.repeat(examples, cells.value_lengths().fill_null(0).to_numpy())
+        cells = _decoded(cells.flatten())
     return cells, examples
 
 

@@ -1,9 +1,10 @@
-"""A sample's rows, a chunk at a time: from a CSV file, Parquet files or a DataFrame."""
+"""A sample's rows, a chunk at a time: from CSV, Parquet or TFRecord files, or a DataFrame."""
 
 from __future__ import annotations
 
 import codecs
 import csv
+import glob
 import io
 import json
 import re
@@ -23,15 +24,25 @@ from pyarrow import parquet
 
 from simulator.parsing.errors import InputError, Location
 from simulator.parsing.files import note_input, unreadable
+from simulator.readers import tfrecord
 from simulator.readers.sheet import DELIMITERS, SheetRow, csv_rows, find_header
 
-SLOT_PAIRS = r"^([\d.+-]+\s)*([\w.]+:[\w.:-]+ [\w.]+:\w|\d+:[\d.:]+\t\d+:\d)"
+_LABEL = r"[+-]?\d+(\.\d+)?"
+SLOT_PAIRS = (
+    rf"^({_LABEL}\s+)*([\w.]+:[\w.:-]+ +[\w.]+:\w|\d+:[\d.:]+[\t,;|]\d+:\d)"
+    rf"|^({_LABEL} +)+(\w+:[\d.:-]+\s*$|\|\w* )"
+    rf"|^{_LABEL}([\t,;|]\w+:\d+){{2}}([\t,;|]|$)"
+)
+"""The start of a line of `slot:id` pairs, as in libsvm, libffm and Vowpal Wabbit."""
+_LINES_CHECKED = 20
 _CHUNK_ROWS = 1 << 17
+_CHUNK_RECORDS = 1 << 12
 _CHUNK_BYTES = 4 << 20
+_EMPTY_GZIP_BYTES = 20
 _HIDDEN = re.compile(r"\..*|_[^=]*|.*\._COPYING_")
 _ALL_BUT_QUOTES_AND_LINE_ENDS = bytes(set(range(256)) - set(b'"\r\n'))
 SAVE_AGAIN = "Save the rows as one Parquet file, or as CSV in UTF-8, with a column per feature."
-NOT_COLUMNS = f"`slot:id` pairs, which are not read. {SAVE_AGAIN}"
+NOT_COLUMNS = f"`slot:id` pairs, which are not read. {SAVE_AGAIN} Or use `placesim capture`."
 
 
 class Chunk(NamedTuple):
@@ -51,8 +62,12 @@ def open_sample(source: Any, columns: Collection[str]) -> SampleRows:
     """`columns` are those that will be asked for, by which a CSV file's header is found."""
     if not isinstance(source, Path):
         return SampleRows("DataFrame", [*map(str, source.columns)], partial(_frame_chunks, source))
-    if source.is_dir() or _is_parquet(source):
-        parts = _parquet_parts(source) if source.is_dir() else [source]
+    is_glob = not source.exists() and bool(re.search(r"[*?\[]", str(source)))
+    parts = _parts(source) if source.is_dir() or is_glob else [source]
+    if parts and not _is_parquet(parts[0]) and tfrecord.is_tfrecord(parts[0]):
+        names = tfrecord.feature_names(parts, columns)
+        return SampleRows(str(source), names, partial(_tfrecord_chunks, parts, names))
+    if parts != [source] or _is_parquet(source):
         names = parquet.read_schema(parts[0]).names
         return SampleRows(str(source), names, partial(_parquet_chunks, parts, names))
     file = _CsvFile(source, {plain_name(each) for each in columns})
@@ -98,22 +113,35 @@ def _is_parquet(path: Path) -> bool:
         raise unreadable(path, error) from None
 
 
-def _parquet_parts(folder: Path) -> list[Path]:
+def _parts(source: Path) -> list[Path]:
+    """Returns the files of a folder or a glob, which are all Parquet or all TFRecord."""
+    found = _files_in(source) if source.is_dir() else map(Path, glob.glob(str(source)))  # noqa: PTH207
+    files = sorted(each for each in found if not each.is_dir())
+    # A damaged one must not be skipped.
+    parts = [each for each in files if _is_parquet(each) or each.suffix == ".parquet"]
+    if not parts and (parts := [each for each in files if tfrecord.is_tfrecord(each)]):
+        kinds = {re.sub(r"\d+", "0", each.name) for each in parts}
+        for each in sorted(set(files) - set(parts)):
+            if re.sub(r"\d+", "0", each.name) in kinds and each.stat().st_size > _EMPTY_GZIP_BYTES:
+                raise InputError("is damaged. Copy it again.", Location(str(each)))
+    if not parts:
+        what = "is a folder with" if source.is_dir() else "matches"
+        message = f"{what} no Parquet files, and no TFRecord files. {SAVE_AGAIN}"
+        raise InputError(message, Location(str(source)))
+    return parts
+
+
+def _files_in(folder: Path) -> list[Path]:
     """As Spark lists them: a name that starts with `.` or `_` is hidden, unless it has a `=`."""
     if any(folder.glob(".hoodie")) or any(folder.glob("metadata/*.metadata.json")):
         message = f"is a Hudi or Iceberg table, whose files include old rows. {SAVE_AGAIN}"
         raise InputError(message, Location(str(folder)))
     is_delta = (folder / "_delta_log").is_dir()
-    parts = [
+    return [
         file
-        for file in sorted(_delta_files(folder) if is_delta else folder.rglob("*"))
+        for file in (_delta_files(folder) if is_delta else folder.rglob("*"))
         if not any(map(_HIDDEN.fullmatch, file.parts[len(folder.parts) :]))
-        and not file.is_dir()
-        and (_is_parquet(file) or file.suffix == ".parquet")  # a damaged one must not be skipped
     ]
-    if not parts:
-        raise InputError(f"is a folder with no Parquet files. {SAVE_AGAIN}", Location(str(folder)))
-    return parts
 
 
 def _delta_files(table: Path) -> list[Path]:
@@ -153,6 +181,17 @@ def _parquet_chunks(
                 rows = rows[len(batch) :]
 
 
+def _tfrecord_chunks(
+    parts: list[Path], names: list[str], wanted: Collection[int]
+) -> Iterator[Chunk]:
+    for part in parts:
+        examples, first = tfrecord.examples(part), 1
+        while batch := list(islice(examples, _CHUNK_RECORDS)):
+            cells = {at: tfrecord.feature_column(batch, names[at], part) for at in wanted}
+            records = range(first, first := first + len(batch))
+            yield Chunk(cells, partial(_refuse_at, str(part), "in record {:,}", records))
+
+
 class _CsvFile:
     """It is read as Latin-1, a character for each byte, since TensorFlow hashes a key's bytes."""
 
@@ -163,17 +202,20 @@ class _CsvFile:
         self._mark_bytes = 3 * head.startswith(codecs.BOM_UTF8)
         text = head.decode("utf-8-sig", "replace")
         if "\0" in text:
-            raise InputError(f"is neither Parquet nor UTF-8 text. {SAVE_AGAIN}", Location(file))
+            raise InputError(
+                f"is neither Parquet nor UTF-8 text, nor TFRecord. {SAVE_AGAIN}", Location(file)
+            )
         if not text.strip():
             raise InputError("is empty. Save some training rows in it.", Location(file))
-        if re.match(SLOT_PAIRS, text):
-            raise InputError(f"has {NOT_COLUMNS}", Location(file, 1))
         is_numbered, found = all(map(str.isdigit, names)), None
         if not is_numbered:
             found = find_header(
                 text, lambda row: names <= {*map(plain_name, row)}, DELIMITERS + " "
             )
             found = found or find_header(text, lambda row: any(names & {*map(plain_name, row)}))
+        lines = enumerate(text.splitlines()[:_LINES_CHECKED], 1)
+        if not found and (line := next((n for n, it in lines if re.match(SLOT_PAIRS, it)), 0)):
+            raise InputError(f"has {NOT_COLUMNS}", Location(file, line))
         self._delimiter = found[0] if found else _sniffed(text)
         rows = csv_rows(io.StringIO(text, newline=""), self._delimiter, file)
         top = found[1] if found else next(row for row in rows if row.cells)

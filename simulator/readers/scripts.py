@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from simulator.parsing.errors import InputError, Location, quoted
 from simulator.parsing.located import LocatedDict
 from simulator.parsing.yaml_loader import load_documents
+from simulator.readers.google_cloud import gcloud_job
 from simulator.readers.inventory import ClusterFile
 from simulator.readers.manifests import pods_cluster
 
@@ -41,7 +42,10 @@ _COUNT_FLAGS = [
     re.compile(rf"{_JOB}s?_(?:count|num|tasks|replicas)"),
     re.compile(r"(?P<job>ps|worker(?=s))s?"),
 ]
-ARENA = re.compile(r"""\barena\s+submit\s+tf(?:job)?\b((?:"[^"]*"|'[^']*'|(?! #)[^\n"';&|])*)""")
+SUBMITS = re.compile(
+    r"\b(arena\s+submit\s+tf(?:job)?|custom-jobs\s+create|jobs\s+submit\s+training)\b"
+    r"""((?:"[^"]*"|'[^']*'|(?! #)[^\n"';&|])*)"""
+)
 _MAY_MATTER = re.compile(r"gpu|cpu|cores|memory|chief|evaluator|master|selector|rdma|device", re.I)
 _FROM_A_TASK = "Write the addresses out, or save `printenv TF_CONFIG` from a running task."
 
@@ -133,23 +137,36 @@ def _names_tasks(flag: str, jobs: LocatedDict) -> bool:
     return any((m := e.fullmatch(flag.replace("-", "_"))) and m["job"] in jobs for e in patterns)
 
 
-def arena_job(text: str, file: str) -> ClusterFile | None:
-    """`arena submit tfjob`. A role's `--ps-memory` is its limit too, unless it has its own."""
-    if not (commands := list(ARENA.finditer(text))):
+def submitted_job(text: str, file: str) -> ClusterFile | None:
+    """The job that an `arena` or `gcloud` command submits."""
+    if not (commands := list(SUBMITS.finditer(text))):
         return None
-    location = Location(file, _line(text, commands[-1].start()))
+    location, is_arena = (
+        Location(file, _line(text, commands[-1].start())),
+        "arena" in commands[0][1],
+    )
     if len(commands) > 1:
-        raise InputError("this is a second `arena submit`. Keep the one to simulate.", location)
-    flags = {}
-    for word, following in pairwise(
-        [*shlex.split(re.sub(rf"[{_JOINED}\\]", " ", commands[0][1])), ""]
-    ):
+        command = "arena submit" if is_arena else "gcloud"
+        raise InputError(f"this is a second `{command}`. Keep the one to simulate.", location)
+    words, flags = shlex.split(re.sub(rf"[{_JOINED}\\]", " ", commands[0][2])), []
+    for word, following in pairwise([*words, ""]):
+        if word == "--":  # the rest are the program's
+            break
         if flag := re.fullmatch(r"--([\w-]+)(?:=(.*))?", word, re.DOTALL):
             name = re.sub(r"\B(?=[A-Z])", "-", flag[1]).lower()  # it once was --psMemory
-            flags[name] = flag[2] or ("true" if name in ("chief", "evaluator") else following)
+            implied = "true" if name in ("chief", "evaluator") else following
+            flags.append((name, implied if flag[2] is None else flag[2]))
+    return _arena_job(dict(flags), location) if is_arena else gcloud_job(flags, location)
+
+
+def _arena_job(flags: dict[str, str], location: Location) -> ClusterFile:
+    """A role's `--ps-memory` is its limit too, unless it has its own."""
+    file = location.file
     counts, resources, gpus = LocatedDict(file), {}, flags.pop("gpus", 0)
     counts |= {"ps": {"count": flags.pop("ps", 0)}, "worker": {"count": flags.pop("workers", 1)}}
-    counts |= {job: 1 for job in ("chief", "evaluator") if flags.pop(job, "0")[0] in "tT1"}
+    counts |= {
+        job: 1 for job in ("chief", "evaluator") if flags.pop(job, "0").startswith(tuple("tT1"))
+    }
     counts.lines = dict.fromkeys(counts, location)
     for job in counts:
         limits = LocatedDict(file)

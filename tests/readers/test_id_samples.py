@@ -255,7 +255,17 @@ def test_a_delta_table_is_read_at_its_newest_version(tmp_path):
 
 @pytest.mark.parametrize(
     "text, columns",
-    [("liked:0 price:0.1 1:500", "1"), ("1\t3:17\t4:9", "1"), ("item\n3:17 4:9", "item")],
+    [("liked:0 price:0.1 1:500", "1"), ("1\t3:17\t4:9", "1"), ("item\n3:17 4:9", "item")]
+    + [
+        (text, "0")
+        for text in ("1 3:1\n0 4:1 9:1", "+1 3:1", "# libffm\n1 0:7:1 1:9:0.5", "1 |a x y")
+    ]
+    + [
+        ("1,3:17,4:9\n0,4:2", "1"),
+        ("item\n3:17\n4:9", "item"),
+        ("item\n3:17|4:9", "item"),
+        ("1\ta:7\tb:9\n0\tb:2", "1"),
+    ],
 )
 def test_slots_and_ids_in_pairs_are_not_hashed_as_keys(tmp_path, text, columns):
     with pytest.raises(InputError, match="slot:id"):

@@ -48,8 +48,10 @@ def test_what_cannot_be_sized_is_refused(text, line, cause, tmp_path):
     assert (error.line, cause in str(error)) == (line, True)
 
 
-@pytest.mark.parametrize("name", ["keras_summary.txt", "features.config"])
-def test_a_file_that_is_not_read_gets_that_answer(name):
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("keras_summary.txt", "not a kind of model file"), ("features.config", "an EasyRec config")],
+)
+def test_a_file_that_is_not_read_gets_that_answer(name, cause):
     message = str(refusal(str(INPUTS / "files" / name), inspect_file))
-    assert "not a kind of model file that placesim reads" in message
-    assert "model.save" in message
+    assert cause in message and "placesim capture" in message
