@@ -83,30 +83,24 @@ def summary(rows: list[Row]) -> str:
 
 
 def plot(rows: list[Row], path: Path) -> None:
-    import altair as alt
+    from matplotlib.figure import Figure
 
-    edges = [0.6, 8]
-    scale, axis = alt.Scale(type="log", domain=edges, nice=False), alt.Axis(values=[1, 2, 3, 5, 8])
-    x = alt.X("measured:Q", scale=scale, axis=axis, title="Measured (worker-steps/s)")
-    y = alt.Y("predicted:Q", scale=scale, axis=axis, title="Predicted (worker-steps/s)")
-    guides = [{"measured": e, "predicted": e * k, "k": k} for e in edges for k in (0.9, 1, 1.1)]
-    lines = alt.Chart(alt.Data(values=guides)).mark_line(color="#999", strokeWidth=0.7, clip=True)
-    values = [row._asdict() | {"runs": FOLDERS[row.folder]} for row in rows]
-    kinds = sorted({*FOLDERS.values()})
-    colours = alt.Scale(domain=kinds, range=["#0072b2", "#d55e00", "#999"])
-    shapes = alt.Scale(domain=kinds)
-    points = (
-        alt.Chart(alt.Data(values=values))
-        .mark_point(size=45)
-        .encode(x, y, alt.Color("runs:N", scale=colours), alt.Shape("runs:N", scale=shapes))
-    )
-    panels = [
-        (
-            lines.encode(x, y, detail="k:N") + points.transform_filter(alt.datum.mode == mode)
-        ).properties(title=f"{mode} (lines: exact, and 10% either way)", width=320, height=320)
-        for mode in TARGETS
-    ]
-    alt.hconcat(*panels).save(path, scale_factor=1.5)
+    edges, ticks = (0.6, 8), [1, 2, 3, 5, 8]
+    figure = Figure((9, 4.5), layout="constrained")
+    for mode, axes in zip(TARGETS, figure.subplots(1, len(TARGETS)), strict=True):
+        for ratio in 0.9, 1, 1.1:
+            axes.loglog(edges, [edge * ratio for edge in edges], color="#999", linewidth=0.7)
+        for kind, marker in zip(sorted({*FOLDERS.values()}), "os^Dv", strict=False):
+            own = [row for row in rows if (row.mode, FOLDERS[row.folder]) == (mode, kind)]
+            x, y = [row.measured for row in own], [row.predicted for row in own]
+            axes.plot(x, y, marker, fillstyle="none", label=kind)
+        axes.set(xlim=edges, ylim=edges, title=f"{mode} (lines: exact, and 10% either way)")
+        for axis, name in (axes.xaxis, "Measured"), (axes.yaxis, "Predicted"):
+            axis.set_ticks(ticks, map(str, ticks))
+            axis.set_ticks([], minor=True)
+            axis.set_label_text(f"{name} (worker-steps/s)")
+    axes.legend()
+    figure.savefig(path, dpi=130)
 
 
 def main() -> None:

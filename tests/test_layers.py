@@ -75,4 +75,4 @@ def test_placing_loads_no_heavy_library():
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
-    assert not imported & {"ray", "numba", "altair", "pandas", "pyarrow", "tensorflow"}
+    assert not imported & {"ray", "numba", "matplotlib", "pandas", "pyarrow", "tensorflow"}

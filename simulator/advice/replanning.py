@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from simulator.findings.commands import command_for
 from simulator.findings.studies import NotPlaced, TryPs
 from simulator.parsing.errors import InputError
 from simulator.placement.cuts import with_partitioner
@@ -15,16 +16,16 @@ from simulator.studies.trial import has_link_rates, trial_of
 from strategies.partitioners import Auto
 
 
-def what_to_change(placement: Placement, config: str) -> str:
-    """Plans the scenario afresh. `config` names its file, for any command that is advised."""
+def what_to_change(placement: Placement) -> str:
+    """Plans the scenario afresh."""
     if not placement.fits:
         return next(each for each in placement.warnings if each.code == "would_fit").message
     scenario, predicts = placement.scenario, has_link_rates(placement.scenario)
     if not scenario.workload.uses_ps:
-        some_ps = "" if scenario.cluster.ps else " --set cluster.ps=4"
-        return TryPs(f"placesim compare {config} --architectures ps,hybrid{some_ps}").message
+        some_ps = {} if scenario.cluster.ps else {"cluster.ps": 4}
+        return TryPs(command_for("compare", some_ps, architectures="ps,hybrid")).message
     if not scenario.cluster.ps:
-        return TryPs(f"placesim size {config} --strategy balanced").message
+        return TryPs(command_for("size", {"placement.strategy": "balanced"})).message
     free_to_split = with_partitioner(scenario, Auto())
     try:
         current = trial_of(placement.strategy, placement, predicts=predicts)

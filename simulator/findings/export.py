@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from simulator.findings.commands import command_for
 from simulator.findings.finding import AboutNames, Finding, Remark
 from simulator.parsing.errors import quoted
 
@@ -30,7 +31,7 @@ class OnAWorker(Finding):
 class MatchedByShape(AboutNames):
     text = (
         "The model's file does not give the program's name for {names}, so the module "
-        "matches by shape. `placesim capture` gives the real names."
+        "matches by shape. The `capture` command gives the real names."
     )
 
 
@@ -59,16 +60,22 @@ class PlanNotCarried(Finding):
             "The manifest does not launch the plan, because it does not show which Python program "
             f"the {' and the '.join(self.roles)} run. The ps are sized for today's placement too. "
             "Give those containers a command, such as `command: [python, train.py]`, and export "
-            "again. Or write the module with `placesim export --out plan.py`, put it in the "
-            "image, and start every task with `python plan.py train.py`."
+            f"again. Or write {_by_hand()}"
         )
 
 
-class PlanTooLarge(Remark):
-    text = (
-        "The manifest does not launch the plan, because a ConfigMap holds at most 1 MiB. The ps "
-        "are sized for today's placement too. Write the module with `placesim export --out "
-        "plan.py`, put it in the image, and start every task with `python plan.py train.py`."
+class PlanTooLarge(Finding):
+    def __str__(self) -> str:
+        return (
+            "The manifest does not launch the plan, because a ConfigMap holds at most 1 MiB. The "
+            f"ps are sized for today's placement too. Write {_by_hand()}"
+        )
+
+
+def _by_hand() -> str:
+    return (
+        f"the module with `{command_for('export', out='plan.py')}`, put it in the image, and in "
+        "every task's command put plan.py between `python` and your script."
     )
 
 

@@ -19,7 +19,7 @@ class CreationOrderLost(Remark):
     text = (
         "The model's file does not say in which order its variables were created, so round robin "
         "and greedy may place them differently in your job. For the exact placement, use "
-        "`placesim capture`, a graph (.meta or .pbtxt), or a table in creation order."
+        "the `capture` command, a graph (.meta or .pbtxt), or a table in creation order."
     )
 
 

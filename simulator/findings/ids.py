@@ -206,8 +206,8 @@ class FillsUp(Finding):
     def __str__(self) -> str:
         return (
             f"{self.task} is the first to fill, in {format_months(self.months)}, as "
-            f"{quoted(self.name)} grows by {self.growth}. To size for later, use `placesim size "
-            "--after`."
+            f"{quoted(self.name)} grows by {self.growth}. To size for later, give the "
+            "`size` command a time, such as `--after 6months`."
         )
 
 

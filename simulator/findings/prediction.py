@@ -34,7 +34,7 @@ def _for(tasks: Sequence[str]) -> str:
 
 
 class InputKeepsUp(Remark):
-    text = "The input pipeline is assumed to keep up. To time it, use `placesim run`."
+    text = "The input pipeline is assumed to keep up. To time it, use the `run` command."
 
 
 class WorkersStayInStep(Remark):
@@ -62,8 +62,8 @@ class Unchecked(Finding):
         ]
         return (
             f"The model was checked only up to {' and '.join(each for each in limits if each)}, so "
-            "the likely range is wider here. Time one real run, and `placesim calibrate` fits "
-            "your cluster."
+            "the likely range is wider here. Time one real run, and the `calibrate` command "
+            "fits your cluster."
         )
 
 

@@ -14,7 +14,7 @@ class RayTimes(Finding):
         return (
             f"These are Ray's times on {format_count(self.nodes, 'node')} with "
             f"{format_count(self.cores, 'core')}, not your cluster's. For those, add `--paced` or "
-            "use `placesim predict`."
+            "use the `predict` command."
         )
 
 

@@ -19,7 +19,7 @@ def _about(count: float) -> str:
 class HashTableWithoutLookup(AboutNames):
     text = (
         "The model does not say how many ids a step looks up in {names}, so it counts one for each "
-        "example of `workload.batch_size`. Give each a `lookup`, or run `placesim capture`."
+        "example of `workload.batch_size`. Give each a `lookup`, or use the `capture` command."
     )
 
 

@@ -16,7 +16,7 @@ from strategies.partitioners import Fixed, Partitioner, Ranges, Whole
 
 _HEADER = """\
 # A saved plan: every variable is pinned, so no strategy moves it.
-# To plan again and stay near it: placesim place CONFIG --strategy balanced --from THIS_FILE
+# To plan again and stay near it, give this file to `--from` when you place with `balanced`.
 """
 
 

@@ -23,7 +23,7 @@ from simulator.parsing.shapes import Shape
 WHAT_IS_READ = (
     "Give a TensorFlow checkpoint, its listing, a SavedModel or a graph; a .keras, .h5, "
     ".safetensors, .onnx or .pt file; or a CSV with `name` and `shape` columns. To get one, call "
-    '`model.save("model.keras")` in your program, or run `placesim capture` on it.'
+    '`model.save("model.keras")` in your program, or use the `capture` command on it.'
 )
 NOT_READ = f"is not a kind of model file that placesim reads. {WHAT_IS_READ}"
 _NOT_LEARNED = re.compile(

@@ -6,6 +6,7 @@ Everything is escaped, but the charts' own SVG.
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,7 +18,8 @@ from simulator.parsing.shapes import format_shape
 from simulator.parsing.units import format_bytes
 from simulator.placement.placement import Placement
 from simulator.report.charts import figures_of
-from simulator.report.charts.style import NARROW, Chart, to_svg
+from simulator.report.charts.drawing import Chart, to_svg
+from simulator.report.charts.style import NARROW
 from simulator.report.records import Answer, Record, placement_of, variable_records
 from simulator.report.text import cluster_summary, printable, warning_lines
 from simulator.report.view import Bar, Line, View
@@ -88,7 +90,7 @@ def _prose(text: str) -> Markup:
 
 def _narrowed(chart: Chart) -> Chart | None:
     """A wide chart drawn again for a phone, where shrinking it would leave its text unreadable."""
-    return None if chart.width == NARROW else chart.properties(width=NARROW)
+    return None if chart.width == NARROW else replace(chart, width=NARROW)
 
 
 def _fill(template: str, answer: object, **values: Any) -> str:

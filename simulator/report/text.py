@@ -25,9 +25,9 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, most: int = _MAX_NAME_CHARACTERS) -> str:
     """Printable, and cut in the middle, since names differ at both ends."""
-    text, half = printable(name), _MAX_NAME_CHARACTERS // 2
+    text, half = printable(name), most // 2
     return text if len(text) <= 2 * half else f"{text[: half - 1]}…{text[-half:]}"
 
 

@@ -19,6 +19,7 @@ import inspect
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import sys
@@ -51,10 +52,8 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(_BAD_INPUT)
     if not options.quiet:
-        print(
-            f"Wrote {options.out}. Next: placesim capture {options.out} --out job.yaml",
-            file=sys.stderr,
-        )
+        command = f"placesim capture {shlex.quote(str(options.out))} --out job.yaml"
+        print(f"Wrote {options.out}. Next: {command}", file=sys.stderr)
 
 
 def _parse_arguments(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:

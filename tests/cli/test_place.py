@@ -61,7 +61,7 @@ def test_place_imports_nothing_heavy():
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "simulator.placement.place" in imported
-    assert not imported & {"ray", "numba", "altair", "pandas", "tensorflow", "numpy"}
+    assert not imported & {"ray", "numba", "matplotlib", "pandas", "tensorflow", "numpy"}
 
 
 def test_init_writes_a_working_config_and_never_replaces_one(tmp_path):

@@ -157,7 +157,7 @@ def choose_scale(need: Need, asked: float | None) -> float:
         raise RunError(
             f"The run's processes, ids and inputs need about {format_bytes(need.fixed_bytes)} at "
             f"any scale, and {need.node.name} has {format_bytes(need.node.memory_bytes)} free. "
-            "Free some memory, or use `placesim predict`."
+            "Free some memory, or use the `predict` command."
         )
     if asked is None:
         return 1.0 if largest >= 1 else _rounded_down(need.largest_scale(_SHARE_WHEN_SCALED))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from simulator.advice.diagnosis import diagnosis
 from simulator.engines.result import Result
 from simulator.placement.placement import Placement
+from simulator.report.charts.drawing import Chart
 from simulator.report.charts.load import load_charts
 from simulator.report.charts.studies import (
     architecture_charts,
@@ -15,7 +16,6 @@ from simulator.report.charts.studies import (
     scaling_charts,
     strategy_charts,
 )
-from simulator.report.charts.style import Chart
 from simulator.report.charts.timeline import timeline_chart
 from simulator.report.views.result import time_source
 from simulator.studies.comparison import Comparison

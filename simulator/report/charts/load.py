@@ -5,9 +5,9 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
-
-import altair as alt
 
 from simulator.advice.diagnosis import load_shares, uplinks
 from simulator.cluster.cluster import Task
@@ -15,8 +15,9 @@ from simulator.engines.result import Result
 from simulator.parsing.units import format_bytes, format_count
 from simulator.placement.placement import Placement
 from simulator.report.charts import style
+from simulator.report.charts.drawing import Axis, Box, Chart, Stroke, Symbol
 from simulator.report.records import placement_of
-from simulator.report.text import printable
+from simulator.report.text import printable, shortened
 from simulator.step.load import LoadTable
 
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY)
@@ -26,6 +27,7 @@ _MAX_SEGMENTS = 1500
 _MAX_OTHER_BARS = 8
 _THINNEST_SHARE = 0.012
 _MAX_NARROW_BARS = 16
+_MAX_TICK_CHARACTERS = 14
 
 
 class _Stack(NamedTuple):
@@ -46,7 +48,7 @@ class _Palette(NamedTuple):
     """By label."""
 
 
-def load_charts(*answers: Placement | Result) -> list[list[style.Chart]]:
+def load_charts(*answers: Placement | Result) -> list[list[Chart]]:
     """Two charts for each placement. All share their scales and colours, to be compared by eye.
 
     Memory comes first if that is what is wrong.
@@ -121,7 +123,7 @@ def _palette(hot: Task | None, loads: list[_Stack], memories: list[_Stack]) -> _
 
 def _load_chart(
     table: LoadTable, stacks: list[_Stack], top: float, palette: _Palette
-) -> style.Chart:
+) -> Chart:
     if table.unit == "seconds":
         limits = " or ".join(sorted({stack.note for stack in stacks if stack.total}, reverse=True))
         unit, title, quantity = style.time_unit(top), "Busy time", f"{limits} busy in a step"
@@ -129,15 +131,12 @@ def _load_chart(
         unit, title, quantity = style.byte_unit(top), "Traffic", "sent and received in a step"
     mean = sum(map(table.amount, table.holders)) / len(table.holders)
     label = f"the mean, {unit.spell(mean)}"
-    rule = style.marks([{"bottom": mean / unit.size, style.HOVER: label}])
-    dashed = rule.mark_rule(color=style.INK, strokeDash=[5, 3], strokeWidth=1.5)
-    bars = _bars(stacks, quantity, unit, top, palette)
-    return _framed(
-        stacks, alt.Title(title, subtitle=f"dashed: {label}"), bars, dashed.encode(y="bottom:Q")
-    )
+    chart = _bars(title, stacks, quantity, unit, top, palette)
+    rule = Stroke(chart.x.limits or (), [mean / unit.size] * 2, hover=label, is_dashed=True)
+    return replace(chart, subtitle=f"dashed: {label}", strokes=[rule])
 
 
-def _memory_chart(stacks: list[_Stack], top: float, palette: _Palette) -> style.Chart:
+def _memory_chart(stacks: list[_Stack], top: float, palette: _Palette) -> Chart:
     unit = style.byte_unit(top)
     limits = {s.task: s.task.usable_bytes for s in stacks if s.task and s.task.usable_bytes}
     what = "memory limit"
@@ -148,73 +147,64 @@ def _memory_chart(stacks: list[_Stack], top: float, palette: _Palette) -> style.
     sizes = sorted(limits.values())
     stated = f"{what}, " + " to ".join(dict.fromkeys(map(format_bytes, sizes[:1] + sizes[-1:])))
     subtitle = f"solid: {stated}" if drawn else f"{stated}, is far above"
-    rows = [
-        {
-            "task": _tick(task.label, stacks),
-            "bottom": limit / unit.size,
-            style.HOVER: f"{what}, {format_bytes(limit)}",
-        }
-        for task, limit in drawn.items()
+    strokes = [
+        Stroke(span, [limit / unit.size] * 2, hover=f"{what}, {format_bytes(limit)}")
+        for stack, span in zip(stacks, _spans(stacks), strict=True)
+        if stack.task and (limit := drawn.get(stack.task))
     ]
-    ticks = style.marks(rows).mark_tick(color=style.INK, opacity=1, thickness=2.5)
-    bars = _bars(stacks, "weights, slots and gradients", unit, max([top, *drawn.values()]), palette)
-    title = alt.Title("Peak memory", subtitle=subtitle if limits else "no limit declared")
-    return _framed(stacks, title, bars, ticks.encode(x=_x(stacks), y="bottom:Q"))
+    top = max([top, *drawn.values()])
+    chart = _bars("Peak memory", stacks, "weights, slots and gradients", unit, top, palette)
+    return replace(chart, subtitle=subtitle if limits else "no limit declared", strokes=strokes)
 
 
-def _framed(stacks: list[_Stack], title: alt.Title, *layers: alt.Chart) -> style.Chart:
-    width = style.NARROW if len(stacks) <= _MAX_NARROW_BARS else style.WIDE
-    return alt.LayerChart(layer=layers, title=title, width=width, height=220)
+def _spans(stacks: Sequence[_Stack]) -> list[tuple[float, float]]:
+    """Beside many ps, any other bar is wider, to leave room for its label."""
+    wider = max(len(stacks) / 12, 1)
+    widths = [1 if stack.task and stack.task.job == "ps" else wider for stack in stacks]
+    return list(pairwise(accumulate(widths, initial=0)))
 
 
-def _only_job(stacks: Sequence[_Stack]) -> str | None:
-    first, last = stacks[0].task, stacks[-1].task
-    return first.job if first and last and first.job == last.job else None
+def _x(stacks: Sequence[_Stack]) -> Axis:
+    """The tallest bar is always labelled. If all are of one job, a label is a bare index."""
+    jobs = {stack.task and stack.task.job for stack in stacks}
+    job = jobs.pop() if len(jobs) == 1 else None
+    spans, totals = _spans(stacks), [stack.total for stack in stacks]
+    tallest = totals.index(max(totals))
 
+    def rank(index: int) -> tuple[bool, float, int]:
+        """`index & -index` puts 32 before 16 and 48, so that what is left is evenly spaced."""
+        left, right = spans[index]
+        return index == tallest, round(right - left, 3), index & -index or len(stacks)
 
-def _tick(label: str, stacks: Sequence[_Stack]) -> str:
-    """A bare index, if all the bars are of one job."""
-    return label.rpartition(" ")[2] if _only_job(stacks) else printable(label)
-
-
-def _x(stacks: Sequence[_Stack]) -> alt.X:
-    labels, job = [_tick(stack.label, stacks) for stack in stacks], _only_job(stacks)
-    axis = alt.Axis(
-        labelAngle=0 if job else -45, values=labels[:: -(-len(labels) // 24)], labelOverlap=True
-    )
-    title = printable(job) if job else None
-    return alt.X("task:N", title=title, scale=alt.Scale(domain=labels), axis=axis)
+    ticks = {
+        sum(spans[n]) / 2: stacks[n].label.rpartition(" ")[2]
+        if job
+        else shortened(stacks[n].label, _MAX_TICK_CHARACTERS)
+        for n in sorted(range(len(stacks)), key=rank, reverse=True)
+    }
+    return Axis(shortened(job or ""), (0, spans[-1][1]), ticks, is_rotated=not job)
 
 
 def _bars(
-    stacks: list[_Stack], quantity: str, unit: style.Unit, top: float, palette: _Palette
-) -> alt.Chart:
-    rows: list[dict[str, Any]] = []
-    for stack in stacks:
-        below = 0.0
+    title: str, stacks: list[_Stack], quantity: str, unit: style.Unit, top: float, palette: _Palette
+) -> Chart:
+    boxes = []
+    for stack, (left, right) in zip(stacks, _spans(stacks), strict=True):
+        below, gap = 0.0, (right - left) / 14
         where = printable(stack.label) + (f"'s {stack.note}" if stack.note else "")
         for name, label, amount in _segments(stack, top, _MAX_SEGMENTS // len(stacks), palette):
-            rows.append(
-                {
-                    "task": _tick(stack.label, stacks),
-                    "variable": label,
-                    "bottom": below / unit.size,
-                    "top": (below := below + amount) / unit.size,
-                    style.HOVER: f"{name}: {unit.spell(amount)} on {where}",
-                }
-            )
-    scale = alt.Scale(domain=[0, top / unit.size], nice=True)
-    chart: alt.Chart = (
-        style.marks(rows)
-        .mark_bar(stroke="white", strokeWidth=0.6 if len(stacks) <= 64 else 0)
-        .encode(
-            x=_x(stacks),
-            y=alt.Y("bottom:Q", title=f"{quantity} ({unit.name})", scale=scale),
-            y2="top:Q",
-            color=style.colours("variable", palette.colours, rows).legend(direction="vertical"),
-        )
+            y = below / unit.size, (below := below + amount) / unit.size
+            hover = f"{name}: {unit.spell(amount)} on {where}"
+            boxes.append(Box((left + gap, right - gap), y, palette.colours[label], hover))
+    drawn = {box.colour for box in boxes}
+    return Chart(
+        title,
+        _x(stacks),
+        Axis(f"{quantity} ({unit.name})", (0, 1.05 * top / unit.size)),
+        {label: Symbol(colour) for label, colour in palette.colours.items() if colour in drawn},
+        boxes,
+        width=style.NARROW if len(stacks) <= _MAX_NARROW_BARS else style.WIDE,
     )
-    return chart
 
 
 def _segments(

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
-import altair as alt
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
 from simulator.parsing.units import format_money, format_seconds, format_speed
 from simulator.report.charts import style
-from simulator.report.text import printable
+from simulator.report.charts.drawing import Axis, Box, Chart, Point, Stroke, Symbol
+from simulator.report.text import shortened
 from simulator.studies.comparison import Comparison
 from simulator.studies.sizing import Sizing
 from simulator.studies.trial import Trial, unit_of
@@ -22,15 +24,16 @@ _COLOURS = {
 }
 _AXES = {"ps": "ps tasks", "workers": "workers"}
 _MARKS = {
-    "recommended": ("circle", style.BLUE),
-    "current": ("square", style.ORANGE),
-    "knee": ("M0,-0.75L0.65,0.4L-0.65,0.4Z", style.INK),
-    "does not fit": ("M-0.6,-0.6L0.6,0.6M-0.6,0.6L0.6,-0.6", style.RED),
+    "recommended": Symbol(style.BLUE, "o", is_outline=True),
+    "current": Symbol(style.ORANGE, "s", is_outline=True),
+    "knee": Symbol(style.INK, "^", is_outline=True),
+    "does not fit": Symbol(style.RED, "x", is_outline=True),
 }
-"""The shape and colour that set a point apart. A triangle or a cross fits inside the others."""
+"""What sets a point apart."""
+_MAX_NAME_CHARACTERS = 28
 
 
-def strategy_charts(comparison: Comparison) -> list[style.Chart]:
+def strategy_charts(comparison: Comparison) -> list[Chart]:
     rows = sorted(comparison.candidates, key=lambda row: row.slowness)
     if steps_s := {row: row.pace_s for row in rows if row.pace_s}:
         unit = style.time_unit(max(steps_s.values()))
@@ -45,7 +48,7 @@ def strategy_charts(comparison: Comparison) -> list[style.Chart]:
     return charts
 
 
-def architecture_charts(comparison: Comparison) -> list[style.Chart]:
+def architecture_charts(comparison: Comparison) -> list[Chart]:
     names = {
         row: name + " (an estimate)" * (name == "hybrid")
         for name, row in comparison.architectures.items()
@@ -71,34 +74,22 @@ def _row_bars(
     quantity: str,
     unit: style.Unit,
     names: Mapping[Trial, str] | None = None,
-) -> style.Chart:
+) -> Chart:
     """Each bar's label stands above it, which leaves a phone's whole width to the bars."""
-    data = []
+    boxes = []
     for order, (row, value) in enumerate(values.items()):
         # The recommendation is among strategies, and says nothing of architectures.
         roles = [each for each in _roles(comparison, row) if not (names and each == "recommended")]
-        name = printable(names[row] if names else row.label)
+        name = shortened(names[row] if names else row.label, _MAX_NAME_CHARACTERS)
         text = ", ".join([f"{name}: {unit.spell(value)}", *roles])
-        data.append(
-            {
-                "order": order,
-                "value": value / unit.size,
-                "role": roles[0] if roles else "other",
-                "text": text,
-                style.HOVER: f"{text}, in {row.pieces:,} pieces",
-            }
-        )
-    base = style.marks(data).encode(y=alt.Y("order:O", axis=None))
-    bars = base.mark_bar(size=9, yOffset=7).encode(
-        x=alt.X("value:Q", title=f"{quantity} ({unit.name}); shorter is better", stack=None),
-        color=style.colours("role", _COLOURS, data).legend(None),
-    )
-    labels = base.mark_text(align="left", x=2, dy=-5, limit=style.NARROW - 24, aria=False)
-    layers = [bars, labels.encode(text="text:N")]
-    return alt.LayerChart(layer=layers, width=style.WIDE, height=28 * len(data))
+        colour, hover = _COLOURS[roles[0] if roles else "other"], f"{text}, in {row.pieces:,} pieces"
+        boxes.append(Box((0, value / unit.size), (order + 0.6, order + 0.9), colour, hover, text))
+    x = Axis(f"{quantity} ({unit.name}); shorter is better")
+    y = Axis(limits=(len(boxes), 0), ticks={})
+    return Chart("", x, y, {}, boxes, width=style.WIDE, height=28 * len(boxes))
 
 
-def scaling_charts(sizing: Sizing) -> list[style.Chart]:
+def scaling_charts(sizing: Sizing) -> list[Chart]:
     """Speed against each count that was swept; and with a target, the step time too."""
     rows = sizing.rows
     swept = [axis for axis in _AXES if len({getattr(row, axis) for row in rows}) > 1] or ["ps"]
@@ -118,7 +109,7 @@ def scaling_charts(sizing: Sizing) -> list[style.Chart]:
     return charts
 
 
-def cost_charts(sizing: Sizing) -> list[style.Chart]:
+def cost_charts(sizing: Sizing) -> list[Chart]:
     """A point for each size: by what an hour costs, and by what a billion examples do."""
     charts = []
     for title, key in (
@@ -126,32 +117,20 @@ def cost_charts(sizing: Sizing) -> list[style.Chart]:
         ("A billion examples", "cost_per_billion_examples"),
     ):
         points = {
-            row: {
-                "x": row.progress_per_s,
-                "y": cost,
-                "workers": row.workers,
-                style.HOVER: f"{row.label}: costs {format_money(cost)}, at "
+            row: (
+                row.progress_per_s,
+                cost,
+                f"{row.label}: costs {format_money(cost)}, at "
                 f"{format_speed(row.progress_per_s)} {unit_of(row)}/s",
-            }
+            )
             for row in sizing.rows
             if row.progress_per_s and (cost := getattr(row, key)) is not None
         }
         if points:
-            x = alt.X("x:Q", title=f"{unit_of(sizing.shown)}/s")
-            position: dict[str, Any] = {"x": x, "y": alt.Y("y:Q", title="cost")}
-            every = style.marks(list(points.values())).encode(**position, color=_series("workers"))
-            layers = [every.mark_point(filled=True, opacity=1), _marked(sizing, points, position)]
-            heading = alt.Title(title, subtitle="lower and further right is better")
-            charts.append(_layered(layers, heading, style.NARROW))
+            x, subtitle = Axis(f"{unit_of(sizing.shown)}/s"), "lower and further right is better"
+            chart = Chart(title, x, Axis("cost"), {}, subtitle=subtitle)
+            charts.append(_with_points(chart, sizing, points, "workers"))
     return charts
-
-
-def _series(axis: str) -> alt.Color:
-    return alt.Color(
-        f"{axis}:O",
-        scale=alt.Scale(scheme=alt.SchemeParams("viridis", extent=[0.1, 0.85])),
-        legend=alt.Legend(title=_AXES[axis], columns=6, symbolLimit=32),
-    )
 
 
 def _lines(
@@ -161,66 +140,50 @@ def _lines(
     quantity: str,
     target: tuple[float, str] | None,
     width: int,
-) -> style.Chart:
+) -> Chart:
     other = "workers" if axis == "ps" else "ps"
     points = {
-        row: {
-            "x": getattr(row, axis),
-            "y": value,
-            other: getattr(row, other),
-            style.HOVER: f"{row.label}: {format_speed(value)} {quantity}",
-        }
+        row: (getattr(row, axis), value, f"{row.label}: {format_speed(value)} {quantity}")
         for row, value in values.items()
     }
+    strokes = []
+    for count, colour in _series_colours(sizing, other).items():
+        if line := sorted(point[:2] for row, point in points.items() if getattr(row, other) == count):
+            strokes.append(Stroke([x for x, _ in line], [y for _, y in line], colour))
     counts = sorted({getattr(row, axis) for row in values})
-    ticks = alt.Axis(values=counts, format="d", labelOverlap=True)
-    position: dict[str, Any] = {
-        "x": alt.X("x:Q", title=_AXES[axis], axis=ticks, scale=alt.Scale(nice=False, padding=14)),
-        "y": alt.Y("y:Q", title=quantity),
-    }
-    knees = [each.knee for each in sizing.series] if axis == "ps" else sizing.worker_knees
-    every = style.marks(list(points.values())).encode(**position, color=_series(other))
-    layers = [
-        every.mark_line(aria=False),
-        every.mark_point(filled=True, opacity=1, size=45),
-        _marked(sizing, points, position, knees),
-    ]
-    title = alt.Title(f"By {_AXES[axis]}")
+    margin = (counts[-1] - counts[0]) / 16 or 1
+    limits = counts[0] - margin, counts[-1] + margin
+    x = Axis(_AXES[axis], limits, {count: str(count) for count in counts})
+    chart = Chart(f"By {_AXES[axis]}", x, Axis(quantity), {}, strokes=strokes, width=width)
     if target:
-        rule = style.marks([{"y": target[0], style.HOVER: target[1]}]).encode(y=position["y"])
-        layers.append(rule.mark_rule(color=style.INK, strokeDash=[5, 3], strokeWidth=1.5))
-        title = alt.Title("Against the target", subtitle=f"dashed: {target[1]}")
-    return _layered(layers, title, width)
+        strokes.append(Stroke(limits, [target[0]] * 2, hover=target[1], is_dashed=True))
+        chart = replace(chart, title="Against the target", subtitle=f"dashed: {target[1]}")
+    knees = [each.knee for each in sizing.series] if axis == "ps" else sizing.worker_knees
+    return _with_points(chart, sizing, points, other, knees)
 
 
-def _marked(
-    study: Comparison | Sizing,
-    points: Mapping[Trial, dict[str, Any]],
-    position: Mapping[str, Any],
+def _series_colours(sizing: Sizing, axis: str) -> dict[int, str]:
+    counts = sorted({getattr(row, axis) for row in sizing.rows})
+    step = 0.75 / max(len(counts) - 1, 1)
+    return {count: to_hex(colormaps["viridis"](0.1 + n * step)) for n, count in enumerate(counts)}
+
+
+def _with_points(
+    chart: Chart,
+    sizing: Sizing,
+    points: Mapping[Trial, tuple[float, float, str]],
+    series: str,
     knees: Sequence[Trial | None] = (),
-) -> alt.Chart:
-    """An outline around each point that is set apart, with a legend of those that are there."""
-    data = [
-        point | {"mark": mark, style.HOVER: f"{point[style.HOVER]}, {mark}"}
-        for row, point in points.items()
-        for mark in _roles(study, row) + ["knee"] * (row in knees)
+) -> Chart:
+    """A dot for each, coloured by its count of `series`, and an outline if it is set apart."""
+    dots = {count: Symbol(each, "o") for count, each in _series_colours(sizing, series).items()}
+    drawn = [Point(x, y, dots[getattr(row, series)], text) for row, (x, y, text) in points.items()]
+    drawn += [
+        Point(x, y, _MARKS[mark], f"{text}, {mark}")
+        for row, (x, y, text) in points.items()
+        for mark in _roles(sizing, row) + ["knee"] * (row in knees)
     ]
-    marks = [mark for mark in _MARKS if any(each["mark"] == mark for each in data)]
-    legend = alt.Legend(columns=2, symbolSize=130) if marks else None
-    shapes, colours = (
-        alt.Scale(domain=marks, range=[_MARKS[mark][part] for mark in marks]) for part in range(2)
-    )
-    chart: alt.Chart = (
-        style.marks(data)
-        .mark_point(size=320, strokeWidth=1.8, opacity=1)
-        .encode(
-            **position,
-            shape=alt.Shape("mark:N", scale=shapes, legend=legend),
-            stroke=alt.Stroke("mark:N", scale=colours, legend=legend),
-        )
-    )
-    return chart
-
-
-def _layered(layers: list[alt.Chart], title: alt.Title, width: int) -> style.Chart:
-    return alt.LayerChart(layer=layers, title=title, width=width, height=240)
+    noun = {"ps": ("ps", "ps"), "workers": ("worker", "workers")}[series]
+    legend = {f"{count:,} {noun[count > 1]}": dot for count, dot in dots.items()} | _MARKS
+    symbols = {point.symbol for point in drawn}
+    return replace(chart, points=drawn, legend={k: v for k, v in legend.items() if v in symbols})

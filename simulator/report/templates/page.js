@@ -18,7 +18,19 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 const numbers = new Intl.NumberFormat();
 let matching = rows;
 
-// A row must pass a test for each word. "ps 2" and "task:2" name one task, and not also 20 to 29.
+// As in a config, a glob is of a whole name. A variable's glob also finds its pieces.
+function globTest(word) {
+  const parts = { "*": ".*", "?": ".", "[!": "[^" };
+  const pattern = word.replace(/\*+/g, "*").replace(/\[!|[*?]|[.+^${}()|\\]/g, (s) => parts[s] ?? `\\${s}`);
+  try {
+    const glob = new RegExp(`^${pattern}(/part_\\d+)?(:0)?$`, "i");
+    return (row) => [NAME, DEVICE].some((column) => glob.test(row.cells[column][0]));
+  } catch {
+    return () => false; // a bracket that is not closed yet
+  }
+}
+
+// A row must pass a test for each word. "ps 2", "ps2" and "task:2" name one task, and not also 20 to 29.
 function testsOf(query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   const tests = [];
@@ -27,13 +39,15 @@ function testsOf(query) {
     if ((jobs.has(word) || /^task:?$/.test(word)) && /^\d+$/.test(words[0])) {
       word = `${word.replace(":", "")}:${words.shift()}`;
     }
-    const [, start, label, task] = word.match(/^(.*\/)?([^/:]+):(\d+)$/) ?? [];
+    const [, start, label, task] = word.match(/^(.*\/)?([^/:]+?)[:_-]?(\d+)$/) ?? [];
+    const isNamed = (row) => `/${row.cells[NAME][0].toLowerCase()}/`.includes(`/${word}/`);
     if (label === "task") {
-      tests.push((row) => row.task === task && row.text.includes(start ?? ""));
+      tests.push((row) => (row.task === task && row.text.includes(start ?? "")) || isNamed(row));
     } else if (jobs.has(label) && !start) {
-      tests.push((row) => row.task === task && row.job === label);
+      tests.push((row) => (row.task === task && row.job === label) || isNamed(row));
     } else {
-      tests.push((row) => row.text.includes(word));
+      const matchesGlob = /[*?[]/.test(word) ? globTest(word) : () => false;
+      tests.push((row) => row.text.includes(word) || matchesGlob(row));
     }
   }
   return tests;
@@ -42,7 +56,11 @@ function testsOf(query) {
 function showUpTo(count) {
   for (const { cells } of matching.slice(body.rows.length, count)) {
     const line = body.appendChild(document.createElement("tr"));
-    for (const [text] of cells) line.insertCell().textContent = text;
+    cells.forEach(([text], column) => {
+      const cell = line.insertCell();
+      cell.textContent = text;
+      cell.dataset.heading = headings[column].textContent;
+    });
   }
   const [shown, found, all] = [body.rows, matching, rows].map((each) => numbers.format(each.length));
   more.hidden = shown === found;
@@ -73,13 +91,21 @@ headings.forEach((heading, column) => {
     showFromTheTop();
   });
 });
-filter.addEventListener("input", showFromTheTop);
+// The page keeps the filter itself: a browser would put it back after Back, and tell no script.
+filter.value = history.state ?? "";
+filter.addEventListener("input", () => {
+  showFromTheTop();
+  history.replaceState(filter.value, "");
+});
 more.addEventListener("click", () => showUpTo(Infinity));
 box.addEventListener("scroll", () => {
   const isNearTheEnd = box.scrollTop + 2 * box.clientHeight > box.scrollHeight;
   if (isNearTheEnd) showUpTo(body.rows.length + ROWS_AT_A_TIME);
 });
-window.addEventListener("beforeprint", () => showUpTo(Infinity));
+window.addEventListener("beforeprint", () => {
+  showUpTo(Infinity);
+  document.querySelectorAll("details").forEach((each) => (each.open = true));
+});
 showFromTheTop();
 
 // Not navigator.clipboard, which a page served over plain HTTP does not have.

@@ -151,7 +151,7 @@ def test_defaults_are_listed_and_declared_figures_are_not():
 
     bare = assumed(hardware={"default": {"network": "40 Gbit/s"}})
     full = assumed(hardware={"default": {"latency": 0, "cores": 4}}, compute=1)
-    for word in ("`latency`", "`cores`", "`workload.compute`", "placesim calibrate"):
+    for word in ("`latency`", "`cores`", "`workload.compute`", "`calibrate`"):
         assert word in bare
         assert word not in full
 
