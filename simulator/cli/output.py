@@ -93,7 +93,7 @@ class Output:
 
     def _page(self, answer: Any) -> str:
         from simulator.advice.replanning import what_to_change
-        from simulator.report.html import Reproduction, page  # Altair is slow to import
+        from simulator.report.html import Reproduction, page  # Matplotlib is slow to import
         from simulator.report.records import placement_of
 
         config, scenario = self._loaded
@@ -101,9 +101,7 @@ class Output:
         name = "reproduced.yaml" if Path("config.yaml").exists() else "config.yaml"
         command = shlex.join(["placesim", arguments[0], name, *arguments[1:]])
         change = (
-            what_to_change(placement_of(answer), name)
-            if isinstance(answer, Placement | Result)
-            else ""
+            what_to_change(placement_of(answer)) if isinstance(answer, Placement | Result) else ""
         )
         return page(answer, Reproduction(command, name, to_yaml(scenario.to_dict())), change)
 

@@ -94,7 +94,9 @@ def _table(table: Table, width: int) -> RenderableType:
     for row, *texts in zip(rows, *columns, strict=False):
         grid.add_row(*texts, style=_STYLES[row.tone])
     hidden = len(table.rows) - len(rows)
-    notes = [f"{hidden:,} more"] * bool(hidden) + list(table.notes)
+    left_out = tuple(f"{each} " for each in table.spare_columns if each not in headings)
+    notes = [f"{hidden:,} more"] * bool(hidden)  # a note that opens with a heading explains it
+    notes += [note for note in table.notes if not note.lower().startswith(left_out)]
     drawn = Group(grid, *(_paragraph(note, "faint", width) for note in notes))
     return drawn if table.caption else Padding(drawn, (0, 0, 0, 2), expand=False)
 

@@ -1,3 +1,4 @@
+import resource
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -5,9 +6,10 @@ import pytest
 
 import simulator
 from simulator.report.charts import figures_of
+from simulator.report.charts.drawing import to_svg
 from simulator.report.charts.load import load_charts
 from simulator.report.charts.studies import cost_charts, scaling_charts
-from simulator.report.charts.style import specification, to_svg
+from tests.support.cli import placesim
 from tests.support.data import ROOT
 from tests.support.scenarios import placed, scenario, var
 
@@ -18,21 +20,29 @@ def texts(chart, tag):
     return [element.text for element in ElementTree.fromstring(to_svg(chart)).iter(SVG + tag)]
 
 
-def rows(chart, layer=0):
-    spec = specification(chart)
-    return spec["datasets"][spec["layer"][layer]["data"]["name"]]
-
-
 def heights(chart):
     drawn = Counter()
-    for segment in rows(chart):
-        drawn[segment["task"]] += segment["top"] - segment["bottom"]
+    for box in chart.boxes:
+        label = next(label for at, label in chart.x.ticks.items() if box.x[0] < at < box.x[1])
+        drawn[label] += box.y[1] - box.y[0]
     return drawn
 
 
-def legend(chart):
-    scale = specification(chart)["layer"][0]["encoding"]["color"]["scale"]
-    return list(zip(scale["domain"], scale["range"], strict=True))
+@pytest.mark.slow
+def test_a_page_is_written_in_a_limited_address_space(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (8_000_000 * 1024,) * 2)
+
+    placesim(
+        "predict", ROOT / "configs/vgg16.yaml", "--html", tmp_path / "a.html", preexec_fn=limit
+    )
+    assert "<svg" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_a_name_is_drawn_as_it_is():
+    names = ["_hidden", "$a_b^$", "用户/</a><a>"]
+    [(load, _)] = load_charts(placed([var(name, 900) for name in names]))
+    assert set(names) <= set(texts(load, "text"))
 
 
 def test_the_load_charts_have_units_marks_and_names_on_hover():
@@ -47,7 +57,7 @@ def test_the_hot_ps_has_the_tallest_bar_though_it_has_the_least_traffic():
     placement = simulator.place(simulator.load(ROOT / "configs/slow_link_and_straggler.yaml"))
     [(load, _)] = load_charts(placement)
     [(task, height)] = heights(load).most_common(1)
-    assert task == "2" and height > rows(load, layer=1)[0]["bottom"]
+    assert task == "2" and height > load.strokes[0].y[0]
     assert placement.ps_loads[2].traffic_bytes < placement.ps_loads[1].traffic_bytes
 
 
@@ -66,7 +76,7 @@ def test_thousands_of_variables_are_merged_and_none_is_lost():
     placement = placed(variables, "random", ps=256)
     [charts] = load_charts(placement)
     for chart, quantity in zip(charts, ("traffic_bytes", "peak_bytes"), strict=True):
-        assert len(rows(chart)) < 2000
+        assert len(chart.boxes) < 2000
         drawn_mib = heights(chart)
         assert [drawn_mib[str(index)] * 2**20 for index in range(256)] == pytest.approx(
             [getattr(load, quantity) for load in placement.ps_loads], rel=1e-4
@@ -81,10 +91,9 @@ def test_a_variable_keeps_its_colour_and_a_legend_names_only_what_is_drawn():
     assert len(charts) == 4
     colours = {}
     for chart in charts:
-        colour_of = dict(legend(chart))
-        assert set(colour_of) == {row["variable"] for row in rows(chart)}
-        for row in rows(chart):
-            colours.setdefault(row["hover"].split(":")[0], set()).add(colour_of[row["variable"]])
+        assert {key.colour for key in chart.legend.values()} == {box.colour for box in chart.boxes}
+        for box in chart.boxes:
+            colours.setdefault(box.hover.split(":")[0], set()).add(box.colour)
     named = [colours[each["name"]] for each in variables[:4]]
     assert [len(each) for each in named] == [1] * 4 and len(set.union(*named)) == 4
 
@@ -92,9 +101,9 @@ def test_a_variable_keeps_its_colour_and_a_legend_names_only_what_is_drawn():
 def test_the_scaling_charts_mark_the_knee_the_current_size_and_the_target():
     options = {"hardware": {"default": {"network": "1 Gbit/s"}}, "transport": "ideal"}
     base = scenario([var(f"v{index}", 10**5) for index in range(12)], workers=3, **options)
-    speed, step = scaling_charts(simulator.size(base, ps=range(1, 7), target_step_s=0.3))
+    speed, step = scaling_charts(simulator.size(base, ps=range(1, 7), workers=[3], target_step_s=0.3))
     # Past three ps, the three workers' own links are the limit.
-    marks = {row["mark"]: row["x"] for row in rows(speed, layer=2)}
+    marks = {each.hover.split(", ")[-1]: each.x for each in speed.points if each.symbol.is_outline}
     assert marks == {"recommended": 1, "current": 2, "knee": 3}
     assert "the target, 300 ms" in texts(step, "title")
 
@@ -104,8 +113,8 @@ def test_cost_is_drawn_against_speed_only_with_prices():
     base = scenario([var(f"v{index}", 10**5) for index in range(4)], hardware=hardware)
     assert cost_charts(simulator.size(base, ps=[1, 2])) == []
     sizing = simulator.size(base.vary(price=0.5, batch_size=10), ps=[1, 2])
-    hourly, billion = map(rows, cost_charts(sizing))
-    assert [(point["x"], point["y"]) for point in hourly] == [
+    hourly, billion = (chart.points[:2] for chart in cost_charts(sizing))
+    assert [(point.x, point.y) for point in hourly] == [
         (row.examples_per_s, 0.5 * (row.ps + 2)) for row in sizing.rows
     ]
-    assert billion[0]["y"] == pytest.approx(1.5 * 1e9 / hourly[0]["x"] / 3600)
+    assert billion[0].y == pytest.approx(1.5 * 1e9 / hourly[0].x / 3600)

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from itertools import combinations
 
 import pytest
 from selenium import webdriver
@@ -32,6 +33,8 @@ CLIPPED = """return [...document.querySelectorAll("html, .scroll, pre")]
     .filter(e => e.scrollWidth > e.clientWidth
         || e.tagName != "HTML" && e.scrollHeight > e.clientHeight)
     .map(e => e.textContent.slice(0, 40))"""
+LABELS = """return [...document.querySelectorAll("svg text")].filter(e => e.checkVisibility())
+    .map(e => [e.textContent, e.getBoundingClientRect().toJSON()])"""
 HOSTILE = [
     "</script><script>window.ran=1</script>",
     '"><img src=x onerror="window.ran=1">',
@@ -137,10 +140,10 @@ def test_its_command_gives_the_same_json(show, tmp_path, arguments):
     assert {key: again[key] for key in steady} == {key: first[key] for key in steady}
 
 
-def test_the_config_is_shown_and_copied_whole(show):
+def test_a_long_config_scrolls_and_is_copied_whole(show):
     browser = show(placed([var("w", 9)]))
     box = browser.find_element(By.ID, "config")
-    assert box.get_property("scrollHeight") == box.get_property("clientHeight")
+    assert box.get_property("clientHeight") < 400 < box.get_property("scrollHeight")
     browser.find_element(By.CSS_SELECTOR, "[data-copies=config]").click()
     area = browser.execute_script(
         "return document.body.appendChild(document.createElement('textarea'))"
@@ -162,10 +165,59 @@ def test_the_table_sorts_by_value(show):
 
 def test_a_filter_for_a_task_finds_that_task_alone(show):
     browser = show(placed([var(f"v{index}/steps:0", 2) for index in range(80)], ps=40))
-    for query in ("ps 3", "PS:3", "task:3", "task 3", "/job:ps/task:3", "steps:0 ps 3"):
+    for query in (
+        "ps 3",
+        "ps3",
+        "ps-3",
+        "task3",
+        "PS:3",
+        "task:3",
+        "task 3",
+        "/job:ps/task:3",
+        "steps:0 ps 3",
+    ):
         assert filter_by(browser, query) == "2 of 80 match"
         assert column(browser, 7) == ["/job:ps/task:3"] * 2
     assert filter_by(browser, "/job:worker/task:3") == "0 of 80 match"
+
+
+def test_the_filter_takes_globs_and_survives_back(show):
+    names = ["a/kernel", "a/bias", "b1/kernel", "b1/kernel_2", "c[0]", "steps2"]
+    browser = show(placed([var(name, 2) for name in names], ps=3))
+    for query, expected in [
+        ("b?/*", names[2:4]),
+        ("[!a]*/kernel", names[2:3]),
+        ("c[", ["c[0]"]),
+        ("ps1", ["a/bias", "c[0]"]),
+        ("*/kernel", ["a/kernel", "b1/kernel"]),
+    ]:
+        filter_by(browser, query)
+        assert column(browser) == expected
+    browser.get("about:blank")
+    for go in browser.back, browser.refresh:
+        go()
+        assert browser.find_element(By.ID, "filter").get_property("value") == "*/kernel"
+        assert column(browser) == expected
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_with_64_ps_nothing_that_matters_is_hidden_or_overlaps(show, width):
+    variables = [var(f"{'long/' * 9}{n}", 9000 if n == 47 else 999, 99) for n in range(64)]
+    hardware = {"default": LINKS["default"] | {"rack": "b"}, "/job:ps": {"rack": "a"}}
+    racks = {rack: {"uplink": "100 Gbit/s"} for rack in "ab"}
+    browser = show(placed(variables, ps=64, hardware=hardware, racks=racks), width=width)
+    hot = browser.find_element(By.CSS_SELECTOR, "tr.alarm")
+    assert hot.text.startswith("ps 47")
+    assert hot.rect["y"] - hot.find_element(By.XPATH, "../..").rect["y"] < 800
+    cells = browser.find_elements(By.CSS_SELECTOR, "#variables tbody tr:first-child td")
+    for cell in [*hot.find_elements(By.CSS_SELECTOR, "td:not(:empty)"), *cells]:
+        assert cell.is_displayed() and cell.rect["x"] + cell.rect["width"] <= width
+    labels = browser.execute_script(LABELS)
+    assert {"ps 47", "rack a", "rack b", "47"} <= {text for text, _ in labels}
+    for (text, a), (other, b) in combinations(labels, 2):
+        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+        down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+        assert min(across, down) < 1, (text, other)
 
 
 def test_a_long_table_counts_every_match_and_draws_few(show):

@@ -43,7 +43,9 @@ _THEME: Any = {
 _LINE_PX, _CHARACTER_PX, _Y_AXIS_PX = 15, 7, 70
 _MAX_KEY_CHARACTERS = 42
 _HOVER = re.compile(r'<a xlink:href="#(\d+)"[^>]*>')
-_NOT_INLINE = re.compile(r"^.*?(?=<svg)|<style.*?</style>|<metadata.*?</metadata>| id=\"\w+_\d+\"", re.S)
+_NOT_INLINE = re.compile(
+    r"^.*?(?=<svg)|<style.*?</style>|<metadata.*?</metadata>| id=\"\w+_\d+\"", re.S
+)
 
 
 class Box(NamedTuple):

@@ -121,9 +121,7 @@ def _palette(hot: Task | None, loads: list[_Stack], memories: list[_Stack]) -> _
     return _Palette(labels, colours | {_OTHERS: style.GREY, _TEMPORARIES: style.DARK_GREY})
 
 
-def _load_chart(
-    table: LoadTable, stacks: list[_Stack], top: float, palette: _Palette
-) -> Chart:
+def _load_chart(table: LoadTable, stacks: list[_Stack], top: float, palette: _Palette) -> Chart:
     if table.unit == "seconds":
         limits = " or ".join(sorted({stack.note for stack in stacks if stack.total}, reverse=True))
         unit, title, quantity = style.time_unit(top), "Busy time", f"{limits} busy in a step"

@@ -82,7 +82,10 @@ def _row_bars(
         roles = [each for each in _roles(comparison, row) if not (names and each == "recommended")]
         name = shortened(names[row] if names else row.label, _MAX_NAME_CHARACTERS)
         text = ", ".join([f"{name}: {unit.spell(value)}", *roles])
-        colour, hover = _COLOURS[roles[0] if roles else "other"], f"{text}, in {row.pieces:,} pieces"
+        colour, hover = (
+            _COLOURS[roles[0] if roles else "other"],
+            f"{text}, in {row.pieces:,} pieces",
+        )
         boxes.append(Box((0, value / unit.size), (order + 0.6, order + 0.9), colour, hover, text))
     x = Axis(f"{quantity} ({unit.name}); shorter is better")
     y = Axis(limits=(len(boxes), 0), ticks={})
@@ -148,7 +151,9 @@ def _lines(
     }
     strokes = []
     for count, colour in _series_colours(sizing, other).items():
-        if line := sorted(point[:2] for row, point in points.items() if getattr(row, other) == count):
+        if line := sorted(
+            point[:2] for row, point in points.items() if getattr(row, other) == count
+        ):
             strokes.append(Stroke([x for x, _ in line], [y for _, y in line], colour))
     counts = sorted({getattr(row, axis) for row in values})
     margin = (counts[-1] - counts[0]) / 16 or 1

@@ -56,5 +56,3 @@ def byte_unit(peak_bytes: float) -> Unit:
 def time_unit(peak_s: float) -> Unit:
     name = format_seconds(peak_s).split()[1]
     return Unit(name, parse_seconds(f"1 {name}"), format_seconds)
-
-
