@@ -52,8 +52,8 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(_BAD_INPUT)
     if not options.quiet:
-        command = f"placesim capture {shlex.quote(str(options.out))} --out job.yaml"
-        print(f"Wrote {options.out}. Next: {command}", file=sys.stderr)
+        step = f"placesim capture {shlex.quote(str(options.out))} --out job.yaml"
+        print(f"Wrote {options.out}. Next: {step}", file=sys.stderr)
 
 
 def _parse_arguments(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:

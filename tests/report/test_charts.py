@@ -101,7 +101,9 @@ def test_a_variable_keeps_its_colour_and_a_legend_names_only_what_is_drawn():
 def test_the_scaling_charts_mark_the_knee_the_current_size_and_the_target():
     options = {"hardware": {"default": {"network": "1 Gbit/s"}}, "transport": "ideal"}
     base = scenario([var(f"v{index}", 10**5) for index in range(12)], workers=3, **options)
-    speed, step = scaling_charts(simulator.size(base, ps=range(1, 7), workers=[3], target_step_s=0.3))
+    speed, step = scaling_charts(
+        simulator.size(base, ps=range(1, 7), workers=[3], target_step_s=0.3)
+    )
     # Past three ps, the three workers' own links are the limit.
     marks = {each.hover.split(", ")[-1]: each.x for each in speed.points if each.symbol.is_outline}
     assert marks == {"recommended": 1, "current": 2, "knee": 3}
