@@ -3,14 +3,17 @@
     python -m benchmarks.checkpoints                             # the stored records
     python -m benchmarks.checkpoints --measure NAME... --python PYTHON   # root; 40 s each
 
-A quota on each ps's CPU sets how fast it writes, so that no ps slows another. Each program's
-`rate` comes from its `-rate` job, on one ps and a table of another size, which is not judged.
+Each ps has a disk of its own, in effect: its writes are synchronous, and throttled by the `blkio`
+controller of cgroup v1. The temporary folder must be on ext4, on a whole device. Each program's
+`rate` is timed in its `-rate` job, on one ps and a table of another size, which is not judged.
 The Estimator needs TensorFlow 2.15.
 """
 
 import argparse
 import json
+import os
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 
@@ -19,9 +22,10 @@ from benchmarks.jobs.rig import HERE, SILENCE_S, Job
 from benchmarks.rig.links import exit_on_signals
 
 RECORDS = HERE / "saves.jsonl"
-WIDTH, PS_CORES = 64, 0.2
+BLKIO = Path("/sys/fs/cgroup/blkio")
+WIDTH = 64
 COMPUTE_S = {"estimator": 0.2, "keras": 0.05}  # Keras prefetches through a pause, so less hides
-ROWS = {"rate": [400_000], "even": [280_000] * 3, "lopsided": [700_000, 70_000, 70_000]}
+ROWS = {"rate": [100_000], "even": [70_000] * 3, "lopsided": [170_000, 20_000, 20_000]}
 NAMES = [f"{api}-{case}" for api in ("estimator", "keras") for case in ROWS]
 NAMES += ["estimator-lopsided-sync"]
 
@@ -37,11 +41,24 @@ def job_of(name):
         "cluster": {"chief": 1, "ps": len(rows), "worker": 1 if case == "rate" else 2},
         "mbit": None,
         "congestion": "cubic",
-        "cores": {"chief": 1, "ps": PS_CORES, "worker": 1},
+        "cores": None,
+        "disk_bytes_per_s": 20_000_000,
     }
 
 
 class SavingJob(Job):
+    def _start(self, task, command):
+        if not task.startswith("ps"):
+            return super()._start(task, command)
+        subprocess.run(["chattr", "+S", self.folder], check=True)
+        group, disk = BLKIO / f"{self.net.switch}-{task}", self.folder.stat().st_dev
+        group.mkdir()
+        self.callback(group.rmdir)
+        limit = f"{os.major(disk)}:{os.minor(disk)} {self.job['disk_bytes_per_s']}"
+        (group / "blkio.throttle.write_bps_device").write_text(limit)
+        super()._start(task, command)
+        return (group / "cgroup.procs").write_text(str(self.procs[task].pid))
+
     def _listen(self, task):
         for line in self.procs[task].stdout:
             self.steps.put(line)
@@ -55,9 +72,6 @@ def measure(job, python):
     command += ["--every_s", 7 if is_estimator else 3]
     command += ["--estimator"] * is_estimator + ["--sync"] * job["sync"]
     with SavingJob(job, [*map(str, command)]) as run:
-        if (line := run.steps.get(timeout=SILENCE_S)).strip() != "ready":
-            raise RuntimeError(line)
-        run.limit_cores()
         if not (line := run.steps.get(timeout=SILENCE_S)).startswith("["):
             raise RuntimeError(line)
         return {"job": job, "periods": json.loads(line)}

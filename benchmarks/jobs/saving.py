@@ -1,6 +1,6 @@
 """A job that trains one table for each ps, saves now and then, and times itself.
 
-The chief prints `ready` once all train, and at the end a JSON list of periods: each has its
+The chief prints a JSON list of periods: each has its
 seconds, its global steps, and the seconds of the save in it, or null.
 """
 
@@ -46,15 +46,13 @@ class Periods:
         self.marks, self.save_s = [], None
 
     def mark(self, step):
-        if not self.marks:
-            print("ready", flush=True)
         self.marks.append((time.monotonic(), int(step), self.save_s))
         self.save_s = None
         if sum(bool(mark[2]) for mark in self.marks[2:]) == args.saves:
             periods = [
                 {"seconds": round(end - start, 4), "steps": last - first, "save_s": save_s}
                 for (start, first, _), (end, last, save_s) in pairwise(self.marks[1:])
-            ]  # the quotas start in the first
+            ]  # the first is a warm-up
             print(json.dumps(periods), flush=True)
             os._exit(0)
 
