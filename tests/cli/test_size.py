@@ -26,6 +26,7 @@ def test_the_report_marks_the_smallest_fit_and_the_knee():
     rows = report.splitlines()[3:9]
     marks = ["does not fit", "needs more memory", "smallest fit", "knee, current", "", ""]
     assert [row[rows[0].index("does") :].strip() for row in rows] == marks
+    assert ("traffic" in report.splitlines()[2]) == ("Traffic is" in report)
 
 
 def test_the_report_is_still_printed_when_no_size_fits():
@@ -33,6 +34,6 @@ def test_the_report_is_still_printed_when_no_size_fits():
     assert "Nothing fits" in done.stdout
 
 
-@pytest.mark.parametrize("option", ["--ps", "--workers", "--target-step-time"])
+@pytest.mark.parametrize("option", ["--ps", "--workers", "--target-step-time", "--budget"])
 def test_a_bad_value_names_its_option(option):
     assert f"{option}: " in placesim("size", VGG16, option, "lots", status=2).stderr

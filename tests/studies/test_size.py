@@ -96,6 +96,43 @@ def test_a_knee_that_the_placement_causes_is_told_apart(strategy, pin, fixes):
     assert all(each.message.endswith(fix) for each, fix in zip(found, fixes, strict=True))
 
 
+def priced(**options):
+    return dense(**options).vary(price=1)
+
+
+def test_the_fewest_workers_that_are_as_fast_are_found_and_recommended():
+    case = priced(workload={"compute": 3 * TRANSFER_S, "mode": "async"}).vary(ps=1, workers=20)
+    every = simulator.size(case, ps=1, workers="1-20").rows
+    fewest = next(row for row in every if row.slowness <= 1.05 * every[-1].slowness)
+    sizing = simulator.size(case, ps=1)
+    assert [row.workers for row in sizing.rows] == [20, fewest.workers]
+    assert sizing.recommended is sizing.rows[1] and sizing.current is sizing.rows[0]
+    saving = 1 - fewest.relative_cost / every[-1].relative_cost
+    assert f"{fewest.workers} workers as with 20, for {saving:.0%} less" in sizing.recommendation
+
+
+def test_no_fewer_workers_are_offered_where_each_counts_or_their_count_is_given():
+    busy = priced(workload={"compute": 100 * TRANSFER_S})
+    for sizing in simulator.size(busy, ps="1-2"), simulator.size(priced(), ps=1, workers=4):
+        assert {row.workers for row in sizing.rows} == {4}
+
+
+def test_a_budget_keeps_only_the_sizes_within_it_and_drops_workers_to_meet_it():
+    busy = priced(workload={"compute": 100 * TRANSFER_S})
+    stated = simulator.size(busy, ps="1-6", workers=[2, 4], budget=5)
+    assert [*map(counts, stated.rows)] == [(1, 2), (2, 2), (3, 2), (1, 4)]
+    free = simulator.size(busy, ps="1-6", budget=4)
+    assert {*map(counts, free.rows)} == {(1, 3), (2, 2), (3, 1)}
+    assert counts(free.recommended) == (1, 3)
+    with pytest.raises(simulator.InputError, match=r"1 ps and 1 worker, costs 2\.00"):
+        simulator.size(busy, budget=1.5)
+
+
+def test_all_reduce_is_not_charged_for_its_configs_ps_and_knows_its_current_size():
+    sizing = simulator.size(priced(workload={"architecture": "all_reduce"}), workers=[2, 4])
+    assert [row.cost_per_hour for row in sizing.rows] == [2, 4] and sizing.current.workers == 4
+
+
 def test_a_size_that_lacks_a_pinned_task_is_reported_and_left_out():
     pinned = scenario([var("w", 8, device=ps(2))], ps=3)
     sizing = simulator.size(pinned, ps="2-4")
@@ -155,6 +192,8 @@ def test_counts_as_text_equal_pythons_ranges(spans):
         ({"ps": "1-100", "workers": "1-100"}, "cluster sizes"),
         ({"target_step_s": "1s"}, "Give a number of seconds"),
         ({"strategy": "gredy"}, "greedy"),
+        ({"budget": 0}, "an hour's cost above 0"),
+        ({"budget": 12}, "needs the hourly price"),
     ],
 )
 def test_bad_options_are_refused(options, message):
