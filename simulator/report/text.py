@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from os.path import commonprefix
 
 from simulator.config.scenario import Scenario
 from simulator.findings.finding import Finding
@@ -13,6 +14,7 @@ from simulator.placement.placement import Placement
 from simulator.rules import DEFAULT_RULES
 
 _MAX_NAME_CHARACTERS = 44
+_SHARED_CHARACTERS_KEPT = 12
 _MAX_WARNINGS_OF_A_KIND = 3
 
 
@@ -29,6 +31,26 @@ def shortened(name: str, most: int = _MAX_NAME_CHARACTERS) -> str:
     """Printable, and cut in the middle, since names differ at both ends."""
     text, half = printable(name), most // 2
     return text if len(text) <= 2 * half else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def distinct_labels(names: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
+    """Short labels by name. Names that would look alike are shown from where they differ.
+
+    >>> names = ["encoder/" * 4 + f"layer_{n}" + "/attention" * 2 + "/w" for n in (1, 2)]
+    >>> list(distinct_labels(names).values())
+    ['…coder/layer_1/attention/attention/w', '…coder/layer_2/attention/attention/w']
+    """
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[shortened(name)].append(name)
+    labels, seen = {}, Counter(taken)
+    for group in alike.values():
+        shared = len(commonprefix(group)) if len(group) > 1 else 0  # noqa: RUF071
+        start = max(shared - _SHARED_CHARACTERS_KEPT, 0)
+        for name in group:
+            seen[label := shortened("…" * bool(start) + name[start:])] += 1
+            labels[name] = label if seen[label] == 1 else f"{label} ({seen[label]})"
+    return labels
 
 
 def warning_lines(warnings: Iterable[Finding]) -> Iterator[str]:

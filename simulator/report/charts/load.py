@@ -17,7 +17,7 @@ from simulator.placement.placement import Placement
 from simulator.report.charts import style
 from simulator.report.charts.drawing import Axis, Box, Chart, Stroke, Symbol
 from simulator.report.records import placement_of
-from simulator.report.text import printable, shortened
+from simulator.report.text import distinct_labels, printable, shortened
 from simulator.step.load import LoadTable
 
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY)
@@ -116,7 +116,7 @@ def _palette(hot: Task | None, loads: list[_Stack], memories: list[_Stack]) -> _
             for name, amount in stack.by_variable.items():
                 shares[name] += amount / total
     names = heapq.nlargest(len(_COLOURS), shares, key=shares.__getitem__)
-    labels = style.distinct_labels(names, taken=(_OTHERS, _TEMPORARIES))
+    labels = distinct_labels(names, taken=(_OTHERS, _TEMPORARIES))
     colours = {labels[name]: colour for name, colour in zip(names, _COLOURS, strict=False)}
     return _Palette(labels, colours | {_OTHERS: style.GREY, _TEMPORARIES: style.DARK_GREY})
 

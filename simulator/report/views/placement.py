@@ -24,7 +24,7 @@ from simulator.parsing.units import format_bytes, format_rate, format_seconds
 from simulator.placement.load import TaskLoad
 from simulator.placement.moves import Moves
 from simulator.placement.placement import Placement
-from simulator.report.text import scenario_summary, settings_summary, shortened
+from simulator.report.text import distinct_labels, scenario_summary, settings_summary
 from simulator.report.view import Bar, Line, Section, Table, TableRow, View
 from simulator.step.load import LoadTable
 
@@ -223,13 +223,15 @@ def hot_variables(placement: Placement) -> Table | None:
     if not placement.fits or (table.hot is None and len(table.holders) > 1):
         return None
     shares = load_shares(table, table.busiest)
+    heaviest = heapq.nlargest(_MAX_EXAMPLES, shares, key=shares.__getitem__)
+    labels = distinct_labels(placement.shards[index].name for index in heaviest)
     rows = [
         (
-            shortened(placement.shards[index].name),
+            labels[placement.shards[index].name],
             format_shape(placement.shards[index].shape),
             f"{shares[index]:.0%} of its load",
         )
-        for index in heapq.nlargest(_MAX_EXAMPLES, shares, key=shares.__getitem__)
+        for index in heaviest
     ]
     return listing(rows, text_columns=2)
 

@@ -18,7 +18,7 @@ from simulator.parsing.units import (
     format_seconds,
     format_speed,
 )
-from simulator.report.text import rounded, scenario_summary, settings_summary, shortened
+from simulator.report.text import distinct_labels, rounded, scenario_summary, settings_summary
 from simulator.report.view import Bar, Line, Table, TableRow, Tone, View
 from simulator.report.views.placement import (
     bars,
@@ -208,7 +208,8 @@ def _utilisation_table(result: Result, predicted: Prediction) -> Table:
 def _causes(predicted: Prediction) -> Table | None:
     if len(predicted.causes) < 2 or round(predicted.causes[0].share, 3) == 0:
         return None
-    return listing((shortened(name), f"{share:.1%} of it") for name, share in predicted.causes)
+    labels = distinct_labels(name for name, _ in predicted.causes)
+    return listing((labels[name], f"{share:.1%} of it") for name, share in predicted.causes)
 
 
 def _counted_load(result: Result, measured: Measurement) -> Table:
