@@ -12,6 +12,7 @@ import pytest
 import simulator
 from simulator.cli.main import COMMANDS, _app
 from simulator.findings.commands import Typed, command_for, on_command_line
+from simulator.parsing import files
 from simulator.parsing.errors import InputError
 from tests.support.cli import write_config
 from tests.support.data import ROOT
@@ -36,10 +37,13 @@ spec:
 def report(capsys, monkeypatch, tmp_path):
     """Runs a command in this process. Returns its status, and all that it showed."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "addaudithook", lambda hook: None)  # it would outlive the test
 
     def run(*arguments):
         arguments = list(map(str, arguments))
         monkeypatch.setattr(sys, "argv", ["placesim", *arguments])
+        monkeypatch.setattr(files, "_outputs", [])  # a process has only one command's files
+        monkeypatch.setattr(files, "_inputs", set())
         with pytest.raises((SystemExit, InputError)) as end:
             _app(arguments[0])(arguments)
         text = "".join(capsys.readouterr())
