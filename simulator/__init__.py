@@ -1,7 +1,7 @@
 """A placement simulator for parameter-server training.
 
 The names here are the public interface. Each is imported on first use, so that Ray, Numba and
-Altair load only when they are needed.
+Matplotlib load only when they are needed.
 """
 
 from importlib import import_module
@@ -13,6 +13,7 @@ from simulator.display import Displayed
 from simulator.services import LazyServices
 
 if TYPE_CHECKING:
+    from simulator.advice.advise import advise as advise
     from simulator.cluster.device import DeviceSpec as DeviceSpec
     from simulator.cluster.spec import ClusterSpec as ClusterSpec
     from simulator.config.load import load as load
@@ -38,6 +39,7 @@ _HOMES = {
     "Result": "engines.result",
     "RunError": "engines.result",
     "Scenario": "config.scenario",
+    "advise": "advice.advise",
     "calibrate": "studies.calibrate",
     "compare": "studies.compare",
     "load": "config.load",

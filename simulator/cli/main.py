@@ -20,6 +20,7 @@ from simulator.report.text import printable
 
 COMMANDS = (
     "capture",
+    "advise",
     "recorder",
     "run",
     "place",
@@ -50,7 +51,7 @@ def _root(
     """Where each variable lands, which ps is hot, how long a step takes, and what is better.
 
     With a training program, start with `placesim capture --out job.yaml -- python train.py`.
-    Without one, start with `placesim init job.yaml`. Then try `placesim compare job.yaml`.
+    Without one, start with `placesim init job.yaml`. Then try `placesim advise job.yaml`.
     """
 
 

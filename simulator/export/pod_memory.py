@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simulator.advice.memory import memory_doubts
+from simulator.findings.actions import format_memory
 from simulator.findings.finding import Finding
 from simulator.findings.memory import ManifestEdits, MemoryNotLowered
 from simulator.parsing.errors import InputError, Location
@@ -38,11 +39,11 @@ def set_ps_memory(
     changes = {}
     for name in _FIELDS:
         if name in new_bytes and new_bytes[name] != old_bytes.get(name):
-            _child(_child(container, "resources"), name)["memory"] = _quantity(new_bytes[name])
+            _child(_child(container, "resources"), name)["memory"] = format_memory(new_bytes[name])
         if (new := at(container, "resources", name, "memory")) is not None:
             changes[f"ps {name}.memory"] = str(old[name] or "none"), str(new)
     is_held = doubts and new_bytes.get(limit) != needed_bytes
-    return changes, [MemoryNotLowered(_quantity(needed_bytes), doubts)] if is_held else []
+    return changes, [MemoryNotLowered(format_memory(needed_bytes), doubts)] if is_held else []
 
 
 def _parsed(quantity: object, file: str) -> int:
@@ -55,15 +56,6 @@ def _parsed(quantity: object, file: str) -> int:
 def _child(parent: dict[str, Any], key: str) -> dict[str, Any]:
     child = parent[key] = parent[key] if isinstance(parent.get(key), dict) else {}
     return child
-
-
-def _quantity(size_bytes: int) -> str:
-    """
-    >>> _quantity(3 << 30), _quantity(1600 << 20)
-    ('3Gi', '1600Mi')
-    """
-    mebibytes = -(-size_bytes >> 20)
-    return f"{mebibytes}Mi" if mebibytes % 1024 else f"{mebibytes // 1024}Gi"
 
 
 def is_resolved_by(edits: ManifestEdits, placement: Placement) -> bool:

@@ -53,6 +53,7 @@ class Change(Finding):
     """What to change in the program, and how."""
 
     label: ClassVar[str]
+    trains_the_same: ClassVar[bool] = True
 
 
 class VariableChange(Change):
@@ -112,6 +113,7 @@ class ChangeFrozenWeights(VariableChange):
 
 class ChangeTableRewrites(VariableChange):
     label = "update only a table's rows"
+    trains_the_same = False
 
     def __str__(self) -> str:
         assert self.new.optimizer
@@ -140,6 +142,7 @@ class ChangeDedup(VariableChange):
 
 class ChangePadding(VariableChange):
     label = "drop padding"
+    trains_the_same = False
 
     def __str__(self) -> str:
         assert self.old.lookup and self.new.lookup
@@ -154,6 +157,7 @@ class ChangePadding(VariableChange):
 
 class ChangeFloat16(Change):
     label = "send float16"
+    trains_the_same = False
     has_ps: bool
 
     def __str__(self) -> str:
@@ -164,6 +168,25 @@ class ChangeFloat16(Change):
             else "Cast the gradients to float16 before the all-reduce, and back after it."
         )
         return f"{how} It rounds them, so scale the loss. In the config: `wire_dtype: float16`."
+
+
+class ChangeStepsPerExecution(Change):
+    label = "raise steps_per_execution"
+    steps: int
+
+    def __str__(self) -> str:
+        return (
+            f"Pass `steps_per_execution={self.steps}` to `model.compile`, and keep epochs many "
+            "times longer."
+        )
+
+
+class ChangeMoreShards(Change):
+    label = "split its variables over all ps"
+    names: Sequence[str]
+
+    def __str__(self) -> str:
+        return f"Give {_listed(self.names)} a `FixedShardsPartitioner` with a shard for each ps."
 
 
 class ChangeTogether(Change):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from simulator.advice.actions import Advice
 from simulator.config.scenario import Scenario
 from simulator.engines.result import Result
 from simulator.parsing.shapes import format_shape
@@ -23,6 +24,7 @@ from simulator.report.charts.style import NARROW
 from simulator.report.records import Answer, Record, placement_of, variable_records
 from simulator.report.text import cluster_summary, printable, warning_lines
 from simulator.report.view import Bar, Line, View
+from simulator.report.views.advice import advice_view
 from simulator.report.views.placement import placement_view, scenario_view
 from simulator.report.views.result import result_view
 from simulator.report.views.studies import comparison_view, sizing_view
@@ -35,6 +37,7 @@ _VIEWS: dict[type, Any] = {
     Result: result_view,
     Comparison: comparison_view,
     Sizing: sizing_view,
+    Advice: advice_view,
 }
 _HEADINGS = ("name", "role", "shape", "dtype", "size", "traffic a step", "device")
 _CODE = re.compile(r"`([^`]+)`")

@@ -7,6 +7,7 @@ import io
 import re
 from typing import TYPE_CHECKING, Any
 
+from simulator.advice.actions import Advice
 from simulator.config.scenario import Scenario
 from simulator.engines.job import WholeJob
 from simulator.engines.result import Result
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Record = dict[str, Any]
-Answer = Placement | Result | Comparison | Sizing
+Answer = Placement | Result | Comparison | Sizing | Advice
 
 _TRIAL_KEYS = (
     *("ps", "workers", "pieces", "fits", "needed_bytes", "traffic_bytes", "label", "architecture"),
@@ -32,7 +33,7 @@ _NOT_TEXT = re.compile(r"[\s=+\-@]|(?:[\d.,:/\-\s%]+(?:e[+-]?\d+)?|true|false)$"
 
 def placement_of(answer: Answer) -> Placement:
     """Whose variables are listed: for a study, those of the row that its headline speaks of."""
-    if isinstance(answer, Comparison | Sizing):
+    if isinstance(answer, Comparison | Sizing | Advice):
         return answer.shown.placement
     return answer.placement if isinstance(answer, Result) else answer
 
@@ -54,6 +55,8 @@ def _records_of(answer: object) -> list[Record]:
             return [_flattened(task) | _job_columns(answer.job) for task in answer.tasks]
         case Comparison():
             return [_trial(row, answer) | {"speedup": answer.speedup(row)} for row in answer.rows]
+        case Advice():
+            return [action.to_dict() for action in answer.actions]
         case Sizing():
             return [_trial(row, answer) for row in answer.rows]
     raise TypeError(f"A {type(answer).__name__} has no table.")
@@ -114,7 +117,7 @@ def _trial(row: Trial, study: Comparison | Sizing) -> Record:
 
 def variable_csv(answer: Answer) -> str:
     """Each row ends with the whole job's hours and cost, if those are known."""
-    row = answer.shown if isinstance(answer, Comparison | Sizing) else answer
+    row = answer.shown if isinstance(answer, Comparison | Sizing | Advice) else answer
     job = _job_columns(None if isinstance(row, Placement) else row.job)
     records = [record | job for record in variable_records(placement_of(answer))]
     text = io.StringIO()

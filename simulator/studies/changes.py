@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from simulator.config.scenario import Scenario
+from simulator.config.settings import key_part
 from simulator.engines.result import Result
 from simulator.findings.changes import (
     Change,
@@ -14,8 +15,10 @@ from simulator.findings.changes import (
     ChangeFloat16,
     ChangeFrozenWeights,
     ChangeGains,
+    ChangeMoreShards,
     ChangePadding,
     ChangeRepeatedReads,
+    ChangeStepsPerExecution,
     ChangeTableRewrites,
     ChangeTogether,
     ChangeWholeTable,
@@ -27,16 +30,20 @@ from simulator.findings.changes import (
 from simulator.findings.finding import Finding
 from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.model.variable import VariableSpec
+from simulator.parsing.keys import keys_of
+from simulator.placement.cuts import is_guarded
 from simulator.placement.place import what_if
 from simulator.placement.placement import Placement
 from simulator.placement.saving import pinned_scenario
 from simulator.step.usage import Usages, is_replicated
+from simulator.studies.study import with_more_shards
 from simulator.studies.trial import NOISE, Trial, gain_of, has_link_rates, trial_of
 
+_COUNTER = "Variable", (), "int64"
 _MIN_REPEATS = 0.02
 """The share of a table's ids that must be repeats, for making them unique to be worth a line."""
 
-Edit = Callable[[VariableSpec, Scenario], VariableSpec | None]
+_Rewrite = Callable[[VariableSpec, Scenario], VariableSpec | None]
 """Returns the variable as the changed program has it, or None if the change is not for it."""
 
 
@@ -47,7 +54,7 @@ def _rows_only(variable: VariableSpec, _: Scenario) -> VariableSpec | None:
     is_pushed_whole = lookup.gradient == "dense" and variable.pushes
     if not (variable.pulls or lookup.gather == "worker" or is_pushed_whole):
         return None
-    return replace(variable, reads=None, lookup=replace(lookup, gather="ps", gradient="sparse"))
+    return replace(variable, reads=0, lookup=replace(lookup, gather="ps", gradient="sparse"))
 
 
 def _read_once(variable: VariableSpec, scenario: Scenario) -> VariableSpec | None:
@@ -90,7 +97,7 @@ def _no_padding(variable: VariableSpec, _: Scenario) -> VariableSpec | None:
     return replace(variable, lookup=replace(lookup, summary=summary, ids=ids, ids_per_example=None))
 
 
-_EDITS: dict[str, tuple[Edit, type[VariableChange]]] = {
+_EDITS: dict[str, tuple[_Rewrite, type[VariableChange]]] = {
     "whole_table": (_rows_only, ChangeWholeTable),
     "repeated_reads": (_read_once, ChangeRepeatedReads),
     "frozen_weights": (_kept_on_workers, ChangeFrozenWeights),
@@ -98,7 +105,68 @@ _EDITS: dict[str, tuple[Edit, type[VariableChange]]] = {
     "dedup": (_unique_ids, ChangeDedup),
     "padding": (_no_padding, ChangePadding),
 }
-_CODES = *_EDITS, "float16"
+_CODES = *_EDITS, "float16", "steps_per_execution"
+_STEPS_PER_EXECUTION = 20
+
+
+class Edit(NamedTuple):
+    advice: Change
+    settings: dict[str, Any]
+    """The `--set` keys and values that describe the edited program."""
+
+
+def has_steps_per_execution(scenario: Scenario) -> bool:
+    """Whether a coordinator hands out the steps, from Keras's `fit` or a loop that groups them.
+
+    A typed config is taken for `fit`. A captured one shows it: every Keras model makes three
+    unnamed counters, for training, testing and predicting, and only `fit` advances the first.
+    """
+    workload, variables = scenario.workload, scenario.model.variables
+    if scenario.rules.builds_graph or workload.architecture != "ps":
+        return False
+    pushes = [v.pushes if (v.name, v.shape, v.dtype) == _COUNTER else None for v in variables]
+    is_fit = (1, 0, 0) in zip(pushes, pushes[1:], pushes[2:], strict=False)
+    return is_fit or workload.steps_per_execution > 1 or not workload.timed_on
+
+
+def edits_of(placement: Placement) -> dict[str, Edit]:
+    """The edits to the model's code that apply and might gain, by code."""
+    scenario, edits = placement.scenario, {}
+    for code in _worth_trying(placement):
+        if code in _EDITS and (edited := _edited(code, scenario)):
+            edits[code] = Edit(_advice(code, scenario), _overrides(scenario, edited))
+    if not scenario.workload.wire_dtype:
+        edits["float16"] = Edit(_advice("float16", scenario), {"workload.wire_dtype": "float16"})
+    finer = {n: v for n, v in with_more_shards(placement).items() if not is_guarded(v, scenario)}
+    if finer:
+        advice = ChangeMoreShards([each.name for each in finer.values()])
+        edits["more_shards"] = Edit(advice, _overrides(scenario, finer))
+    return edits
+
+
+def _worth_trying(placement: Placement) -> list[str]:
+    """Any model has a few frozen weights, and trying a change takes as long as a prediction."""
+    slight = {RepeatedReads.code, FrozenWeights.code}
+    slight -= {each.code for each in waste_warnings(placement)}
+    return [code for code in _CODES if code not in slight]
+
+
+def _overrides(scenario: Scenario, edited: Mapping[int, VariableSpec]) -> dict[str, Any]:
+    def differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, Any]]:
+        for name, key in keys_of(type(new)).items():
+            before, after = getattr(old, key.field), getattr(new, key.field)
+            if name == "lookup" and before != after:
+                yield from differences(before, after, f"{path}.lookup")
+            elif before != after and after is not None:
+                yield f"{path}.{name}", key.write(after)
+
+    return {
+        key: value
+        for position, new in edited.items()
+        for key, value in differences(
+            scenario.model.variables[position], new, f"model.overrides.{key_part(new.name)}"
+        )
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,10 +224,7 @@ def program_changes(baseline: Placement | Result | Trial) -> tuple[ProgramChange
         baseline = Trial("today", baseline.placement, baseline)
     if baseline.fits and not _has_room(baseline):
         return ()
-    # Any model has a few frozen weights, and trying a change takes as long as a prediction.
-    slight = {RepeatedReads.code, FrozenWeights.code}
-    slight -= {each.code for each in waste_warnings(baseline.placement)}
-    tried = (_tried(baseline, code) for code in _CODES if code not in slight)
+    tried = (_tried(baseline, code) for code in _worth_trying(baseline.placement))
     changes = [each for each in tried if each and each.is_worthwhile]
     together = changes[1:] and _tried(baseline, *(each.code for each in changes))
     changes.sort(key=lambda change: change.trial.slowness)
@@ -167,12 +232,12 @@ def program_changes(baseline: Placement | Result | Trial) -> tuple[ProgramChange
 
 
 def _has_room(row: Trial) -> bool:
-    """Says whether a sure gain is possible. No change here shortens compute or the coordinator."""
+    """Says whether a sure gain is possible. No change here shortens compute."""
     if not (row.predicted and row.pace_s):
         return True
-    scenario, coordinator = row.placement.scenario, row.predicted.load_table.cores[-1]
+    scenario = row.placement.scenario
     compute_s = scenario.workload.compute_s * min(task.slowdown for task in scenario.workers)
-    return row.pace_s > max(compute_s, coordinator.busy_s) * row.speedup_range(row)[1]
+    return row.pace_s > compute_s * row.speedup_range(row)[1]
 
 
 def waste_warnings(placement: Placement) -> Iterator[Finding]:
@@ -212,12 +277,20 @@ def _tried(baseline: Trial, *codes: str) -> ProgramChange | None:
             scenario = scenario.with_variables(edited)
         elif code == "float16" and not scenario.workload.wire_dtype:
             scenario = replace(scenario, workload=replace(scenario.workload, wire_dtype=code))
+        elif code == "steps_per_execution" and _may_group_steps(scenario):
+            grouped = replace(scenario.workload, steps_per_execution=_STEPS_PER_EXECUTION)
+            scenario = replace(scenario, workload=grouped)
     strategy = old.strategy if old.is_built_in else "round_robin"
     if scenario is before or not (placement := what_if(scenario, strategy)):
         return None
     code = "together" if codes[1:] else codes[0]
     trial = trial_of(code, placement, predicts=baseline.predicted is not None)
     return ProgramChange(code, _advice(code, before), trial, baseline)
+
+
+def _may_group_steps(scenario: Scenario) -> bool:
+    is_few = 2 * scenario.workload.steps_per_execution <= _STEPS_PER_EXECUTION
+    return is_few and has_steps_per_execution(scenario)
 
 
 def _edited(code: str, scenario: Scenario) -> dict[int, VariableSpec]:
@@ -227,6 +300,8 @@ def _edited(code: str, scenario: Scenario) -> dict[int, VariableSpec]:
 
 
 def _advice(code: str, scenario: Scenario) -> Change:
+    if code == "steps_per_execution":
+        return ChangeStepsPerExecution(_STEPS_PER_EXECUTION)
     if code not in _EDITS:
         has_ps = scenario.workload.uses_ps
         return ChangeFloat16(has_ps) if code == "float16" else ChangeTogether()

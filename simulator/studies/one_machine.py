@@ -7,8 +7,27 @@ from dataclasses import replace
 from typing import Literal
 
 from simulator.engines.result import Result
+from simulator.findings.studies import OneMachine
 from simulator.studies.fitting import best_cases
-from simulator.studies.trial import NOISE, Trial, trial_of
+from simulator.studies.trial import NOISE, Trial, trial_of, unit_of
+
+
+def one_machine(row: Trial) -> OneMachine | None:
+    """None if the row is clearly faster than one worker alone, or no worker can hold the model."""
+    speedup = row.details and row.details.speedup_over_one_machine
+    if not row.predicted or not speedup:
+        return None
+    model_bytes = max(
+        sum(load.stored_bytes for load in row.placement.ps_loads),
+        *(load.stored_bytes for load in row.placement.loads),
+    )
+    rooms = [task.usable_bytes for task in row.placement.scenario.workers]
+    if all(room is not None and room < model_bytes for room in rooms):
+        return None
+    if (verdict := one_machine_is(row.predicted)) == "slower":
+        return None
+    rate = row.examples_per_s or row.predicted.timing.worker_steps_per_s
+    return OneMachine(verdict == "faster", rate / speedup, rate, unit_of(row), model_bytes)
 
 
 def one_machine_is(result: Result) -> Literal["faster", "close", "slower"]:

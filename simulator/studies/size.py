@@ -57,7 +57,7 @@ def size(
     worker_counts = checked_counts(len(scenario.workers) if workers is None else workers, "workers")
     check_limit(len(ps_counts) * len(worker_counts), MAX_SIZES, "cluster sizes")
     largest = resized(scenario, ps_counts[-1], worker_counts[-1])
-    _check_aims(largest, target_step_s, goal, budget)
+    check_aims(largest, target_step_s, goal, budget)
     pairs = [(count, num_ps) for count in worker_counts for num_ps in ps_counts]
     if budget is not None:
         pairs = _affordable(scenario, pairs, budget, may_shrink=workers is None)
@@ -132,7 +132,7 @@ def _affordable(
     return sorted(found)
 
 
-def _check_aims(scenario: Scenario, target_s: object, goal: object, budget: object) -> None:
+def check_aims(scenario: Scenario, target_s: object, goal: object, budget: object) -> None:
     if target_s is not None and not (isinstance(target_s, int | float) and 0 < target_s < math.inf):
         raise InputError(
             f"The target step time is {quoted(target_s)}. Give a number of seconds above 0."

@@ -20,11 +20,12 @@ from simulator.findings.studies import (
     OneMachine,
     TooFewShards,
 )
+from simulator.model.variable import VariableSpec
 from simulator.placement.cuts import rows_follow_count
-from simulator.placement.placement import JSON_VERSION
+from simulator.placement.placement import JSON_VERSION, Placement
 from simulator.step.usage import Usages
-from simulator.studies.one_machine import one_machine_is
-from simulator.studies.trial import MAX_LOCAL_LEAD, NOISE, Failure, Trial, attempt, gain_of, unit_of
+from simulator.studies.one_machine import one_machine
+from simulator.studies.trial import MAX_LOCAL_LEAD, NOISE, Failure, Trial, attempt, gain_of
 from strategies import Strategy
 from strategies.partitioners import Fixed, Splitter
 
@@ -84,20 +85,7 @@ class Study(Displayed, ABC):
         """None if some row is clearly faster than one worker alone, or none can hold the model."""
         fitting = [row for row in self.candidates if row.fits]
         row = min(fitting, key=lambda each: each.slowness, default=None)
-        speedup = row and row.details and row.details.speedup_over_one_machine
-        if not row or not row.predicted or not speedup:
-            return None
-        model_bytes = max(
-            sum(load.stored_bytes for load in row.placement.ps_loads),
-            *(load.stored_bytes for load in row.placement.loads),
-        )
-        rooms = [task.usable_bytes for task in row.placement.scenario.workers]
-        if all(room is not None and room < model_bytes for room in rooms):
-            return None
-        if (verdict := one_machine_is(row.predicted)) == "slower":
-            return None
-        rate = row.examples_per_s or row.predicted.timing.worker_steps_per_s
-        return OneMachine(verdict == "faster", rate / speedup, rate, unit_of(row), model_bytes)
+        return one_machine(row) if row else None
 
     def _other_limit(self) -> Iterator[Finding]:
         if self.shown.fits and (limit := limit_beyond_the_ps(self.shown)):
@@ -169,34 +157,40 @@ def limit_beyond_the_ps(row: Trial) -> Finding | None:
     return None if limit is None or str(limit.device).startswith("/job:ps/") else limit
 
 
-def try_more_shards(row: Trial, strategy: str | Strategy | None, baseline: Trial) -> Finding | None:
-    """Places the row again, with a shard on every ps for what its own partitioner keeps on few."""
-    placement, usages = row.placement, Usages(row.placement.scenario)
-    share_bytes = sum(load.traffic_bytes for load in placement.ps_loads) / max(row.ps, 1)
+def with_more_shards(placement: Placement) -> dict[int, VariableSpec]:
+    """By position, the heaviest first: with a shard on every ps, what its own partitioner keeps
+    on too few."""
+    usages, num_ps = Usages(placement.scenario), len(placement.ps_loads)
+    share_bytes = sum(load.traffic_bytes for load in placement.ps_loads) / max(num_ps, 1)
     heavy = [
         shard
         for shard in placement.shards
         if isinstance(shard.variable.partitioner, Splitter) and not shard.variable.devices
-        if shard.count < row.ps and usages.of(shard).traffic_bytes > share_bytes * (1 + NOISE)
+        if shard.count < num_ps and usages.of(shard).traffic_bytes > share_bytes * (1 + NOISE)
     ]
-    if not heavy:
-        return None
     heavy.sort(key=lambda shard: -usages.of(shard).traffic_bytes)
-    edited = {
-        s.position: replace(s.variable, partitioner=Fixed(row.ps, s.split.axis if s.split else 0))
+    return {
+        s.position: replace(s.variable, partitioner=Fixed(num_ps, s.split.axis if s.split else 0))
         for s in heavy
     }
+
+
+def try_more_shards(row: Trial, strategy: str | Strategy | None, baseline: Trial) -> Finding | None:
+    placement = row.placement
+    if not (edited := with_more_shards(placement)):
+        return None
+    first = next(each for each in placement.shards if each.position == next(iter(edited)))
     finer = placement.scenario.with_variables(edited)
     tried = attempt(row.label, finer, strategy, predicts=row.predicted is not None)
     if isinstance(tried, Failure) or not tried.beats(baseline):
         return None
     return TooFewShards(
-        name=heavy[0].variable_name,
+        name=first.variable_name,
         num_others=len(edited) - 1,
-        num_shards=heavy[0].count,
+        num_shards=first.count,
         num_ps=row.ps,
         num_idle=sum(not load.shards for load in placement.ps_loads),
-        breaks_checkpoints=any(rows_follow_count(shard.variable) for shard in heavy),
+        breaks_checkpoints=any(map(rows_follow_count, edited.values())),
         gain=gain_of(tried, baseline),
-        variable=heavy[0].variable_name,
+        variable=first.variable_name,
     )

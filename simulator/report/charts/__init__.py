@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from simulator.advice.actions import Advice
 from simulator.advice.diagnosis import diagnosis
 from simulator.engines.result import Result
 from simulator.placement.placement import Placement
@@ -43,6 +44,9 @@ def figures_of(answer: object) -> list[Figure]:
             if answer.shown is not answer.current:
                 rows["under the best" if answer.fits else "under the nearest"] = answer.shown
             figures += _load_figures({f"Load {k}: {row.label}": row for k, row in rows.items()})
+        case Advice():
+            after = {"Load after the first change": answer.shown} if answer.actions else {}
+            figures += _load_figures({"Load today": answer.baseline} | after)
         case Sizing():
             figures.append(Figure("How far more tasks help", scaling_charts(answer)))
             figures.append(Figure("Cost against speed", cost_charts(answer)))
