@@ -118,6 +118,29 @@ class LooseFitRuns(Finding, code="loose_fit"):
         )
 
 
+class LooseFitDashboard(Finding, code="loose_fit"):
+    run: str
+    residual: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.run}: with the ps as busy as shown, the predicted step is {self.residual:+.0%} "
+            "off. Check `workload.compute`, and the `cores` of each job, the chief's too."
+        )
+
+
+class OverQuota(Finding):
+    task: str
+    observed: float
+    quota: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.task} used {self.observed:.3g} cores, but is taken to have {self.quota:.3g}. "
+            "Give its real `cores` under `hardware`."
+        )
+
+
 class RoundedStepTime(Finding):
     share: float
 

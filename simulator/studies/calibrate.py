@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
+from statistics import geometric_mean
+from typing import Any
 
+from simulator.cluster.device import DeviceSpec
+from simulator.cluster.hardware import DEFAULT_CORES, Hardware
 from simulator.cluster.transport import Transport
 from simulator.config.scenario import AS_SAVED, Scenario
 from simulator.engines.flow.predict import predict
@@ -25,9 +29,11 @@ from simulator.placement.place import place
 from simulator.placement.placement import Placement
 from simulator.studies.calibration import Alternative, Calibration, TimedRun
 from simulator.studies.counts import resized
+from simulator.studies.dashboard import CORES, TRAFFIC, ps_loads
 from simulator.studies.fitting import MAX_FACTOR, Factors, Fitter, best_cases, scaled
 from simulator.studies.observed import Observation, Observed, read_observed
 from simulator.studies.step_time import parse_step_time
+from simulator.studies.suspects import HotPs, hot_ps
 from simulator.studies.trial import NOISE, TIE
 from strategies import BUILT_IN, Strategy
 
@@ -40,6 +46,8 @@ _SMALL_MOVE = 1.25
 _MIN_MISS_TO_ASK = 1.5
 _MIN_MISS_OF_A_NUMBER = 100
 """A number from Python is seconds, unless it is this many times the prediction."""
+_Fit = tuple[list[TimedRun], Factors, Finding | None]
+"""The runs under the fitted transport, what was fitted, and why that is not used, if not."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class _Run:
     placement: Placement
     strategy: str | Strategy | None
     """None if the job cannot be placed again."""
+    stand_in: Mapping[str, object] = field(default_factory=dict)
     _known: dict[tuple[Transport, bool], TimedRun] = field(default_factory=dict)
 
     def under(self, transport: Transport, replan: bool = False) -> TimedRun:
@@ -92,21 +101,100 @@ def calibrate(
     _check_whose_step(runs)
     for run in runs:
         _check_is_possible(run)
+    before = tuple(run.before for run in runs)
+    needs_explaining = any(run.differs or abs(run.residual) > NOISE for run in before)
+    others = tuple(_alternatives(runs)) if needs_explaining else ()
+    hot = hot_ps([(run.placement, run.before.panels) for run in runs])
+    heavy = [ps for each in hot for ps in each if ps.is_heavy]
+    differs = any(run.differs for run in before)
+    is_misplaced = differs and (not heavy or (others and not any(ps.was_predicted for ps in heavy)))
     given = placement.scenario.transport
+    has_level = given.uses_cores and any(run.observation.cores for run in runs)
+    if (has_level or heavy) and not is_misplaced:
+        after, factors, doubt = _fit_to_dashboard(runs, given, hot)
+    else:
+        after, factors, doubt = _fit_to_times(runs, given)
+    after = [replace(run, hot=each) for run, each in zip(after, hot, strict=True)]
+    return Calibration(
+        tuple(after), before, "+".join(factors), doubt, others, tuple(unused_columns)
+    )
+
+
+def _fit_to_dashboard(
+    runs: Sequence[_Run], given: Transport, hot: Sequence[Sequence[HotPs]]
+) -> _Fit:
+    """The ps that are as predicted give the CPU costs. A heavier one is modelled as a weaker."""
+    panels = [each for run in runs for each in run.before.panels if each.quantity == CORES]
+    levels = [each.level for each in panels if any(each.predicted)]
+    cpu = geometric_mean(levels) if levels else None
+    shown = scaled(given, {"cpu": cpu or 1})
+    weakened = [
+        min(_weakened(run, each), key=lambda it: abs(it.under(shown).residual))
+        for run, each in zip(runs, hot, strict=True)
+    ]
+    fitter = _fitter(weakened, given, replan=False)
+    factors = fitter.best_near(cpu) if cpu else fitter.best()
+    doubt = None if cpu else _hidden(weakened, fitter, factors)
+    transport = given if doubt else scaled(given, factors)
+    after = [
+        replace(it.under(transport), stand_in=it.stand_in, as_described=run.under(transport))
+        for run, it in zip(runs, weakened, strict=True)
+    ]
+    return after, factors, doubt
+
+
+def _weakened(run: _Run, hot: Sequence[HotPs]) -> Iterator[_Run]:
+    """Extra CPU time may be spread over many ops, as with fewer cores, or be in a few updates."""
+    scenario, table = run.placement.scenario, run.placement.load_table
+    links, cores, updates = {}, {}, {}
+    for ps in (each for each in hot if each.is_heavy and each.expected):
+        task, times = ps.task, ps.observed / ps.expected
+        load = ps_loads(table, ps.quantity)[position := scenario.cluster.ps.index(task)]
+        if ps.quantity == CORES:
+            cores[task.device, "cores"] = (task.hardware.cores or DEFAULT_CORES) / times
+            slower = _with_hardware(run, {(task.device, "slowdown"): 2 * task.slowdown})
+            if (update_s := ps_loads(slower.placement.load_table, CORES)[position] - load) > 0:
+                updates[task.device, "slowdown"] = task.slowdown * (
+                    1 + (times - 1) * load / update_s
+                )
+        elif rate := task.hardware.network_bytes_per_s:
+            links[task.device, "network"] = rate / times
+    for panel in (each for each in run.before.panels if links and each.quantity == TRAFFIC):
+        # What the ps carry beyond the prediction, the workers carry too.
+        extra = sum(seen - panel.predicted[n] for n, seen in panel.observed.items())
+        for task in scenario.workers:
+            if rate := task.hardware.network_bytes_per_s:
+                links[f"/job:{task.job}", "network"] = rate / (1 + extra / sum(panel.predicted))
+    yield _with_hardware(run, links | cores) if links or cores else run
+    if updates and len(updates) == len(cores):
+        yield _with_hardware(run, links | updates)
+
+
+def _with_hardware(run: _Run, values: dict[tuple[str, str], float]) -> _Run:
+    """`values` are by a pattern and a key of `hardware`."""
+    scenario, rules, stand_in = run.placement.scenario, [], {}
+    for (pattern, key), exact in values.items():
+        value, is_link = float(f"{exact:.3g}"), key == "network"
+        fields: dict[str, Any] = {"network_bytes_per_s" if is_link else key: value}
+        rules.append((DeviceSpec.from_string(pattern), Hardware(**fields)))
+        stand_in[f"hardware.{pattern}.{key}"] = f"{value / 1e6:g}MB/s" if is_link else value
+    cluster = replace(scenario.cluster, hardware=(*scenario.cluster.hardware, *rules))
+    placement = replace(run.placement, scenario=replace(scenario, cluster=cluster))
+    return _Run(run.observation, placement, run.strategy, stand_in)
+
+
+def _fit_to_times(runs: Sequence[_Run], given: Transport) -> _Fit:
     fitter = _fitter(runs, given, replan=False)
     factors = fitter.best()
-    doubt = _doubt(runs, fitter, factors)
-    before = after = tuple(run.before for run in runs)
-    if doubt is None:
+    after = [run.before for run in runs]
+    if (doubt := _doubt(runs, fitter, factors)) is None:
         # The planner splits for the transport that it is given, so pasting may change the plan.
         pasted = _fitter(runs, given, replan=True)
         if pasted.worst(factors) > fitter.worst(factors) + TIE / 4:
             factors = min(factors, pasted.fit(list(factors)), key=pasted.worst)
         transport = pasted.trimmed(factors)
-        after = tuple(run.under(transport, replan=True) for run in runs)
-    needs_explaining = any(run.differs or abs(run.residual) > NOISE for run in before)
-    others = tuple(_alternatives(runs)) if needs_explaining else ()
-    return Calibration(after, before, "+".join(factors), doubt, others, tuple(unused_columns))
+        after = [run.under(transport, replan=True) for run in runs]
+    return after, factors, doubt
 
 
 def _runs(
@@ -179,6 +267,10 @@ def _doubt(runs: Sequence[_Run], fitter: Fitter, factors: Factors) -> Finding | 
         return NotDeterminedReadings()
     if len(runs) == 1 and fitter.worst(factors) > runs[0].noise:
         return NotDeterminedByOneRun()
+    return _hidden(runs, fitter, factors)
+
+
+def _hidden(runs: Sequence[_Run], fitter: Fitter, factors: Factors) -> Finding | None:
     first, timings = runs[0].before, [run.before.result.timing for run in runs]
     noise = NOISE + _COMPUTE_NOISE * timings[0].phases.compute_s / first.measured_s
     is_large = any(abs(math.log(factor)) > math.log(_SMALL_MOVE) for factor in factors.values())

@@ -4,43 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from simulator.cluster.cluster import Task
 from simulator.cluster.hardware import DEFAULT_CORES
 from simulator.config.scenario import Scenario
 from simulator.engines.result import Result
 from simulator.findings import calibration as findings
 from simulator.findings.finding import Finding
 from simulator.placement.placement import JSON_VERSION
+from simulator.studies.dashboard import CORES, TRAFFIC, Panel, Reading
 from simulator.studies.fitting import CLOSE_FIT
 from simulator.studies.observed import Observation
+from simulator.studies.suspects import HotPs
 from simulator.studies.trial import NOISE, pace_s
 
-_TRAFFIC_TOLERANCE = 0.2
-"""Of the predicted traffic. Headers add 5%, and a dashboard averages over pauses."""
-_CPU_TOLERANCE = 0.4
-"""Of a ps's share of the CPU use. Only shares are compared, since the level may be fitted."""
-_SMALL = 0.25
-"""A ps is judged as if it had at least this much of the busiest one's load."""
 _MAX_SLOWDOWN = 10
 """Of a run against the uncalibrated prediction. Past it, the config is in doubt too."""
-
-
-class Reading(NamedTuple):
-    """What a dashboard showed of one ps, and what is predicted at the measured pace."""
-
-    task: Task
-    quantity: str
-    """traffic_bytes_per_s or cores."""
-    observed: float
-    predicted: float
-    differs: bool
-
-    def to_dict(self) -> dict[str, object]:
-        return {"device": self.task.device, **dict(zip(self._fields[1:], self[1:], strict=True))}
 
 
 class Alternative(NamedTuple):
@@ -56,6 +37,12 @@ class TimedRun:
 
     observation: Observation
     result: Result
+    hot: tuple[HotPs, ...] = ()
+    """The ps that stand out on the dashboard."""
+    stand_in: Mapping[str, object] = field(default_factory=dict)
+    """The hardware settings in `result` that stand for load which the config does not explain."""
+    as_described: TimedRun | None = None
+    """The prediction without those."""
 
     @property
     def label(self) -> str:
@@ -81,36 +68,40 @@ class TimedRun:
         return self.predicted_s / self.measured_s - 1 if self.measured_s else math.inf
 
     @cached_property
-    def readings(self) -> tuple[Reading, ...]:
-        seen, table = self.observation, self.result.load_table
+    def panels(self) -> tuple[Panel, ...]:
+        """One for each quantity that the dashboard showed."""
+        seen, tasks = self.observation, self.scenario.cluster.ps
         rounds_per_s = self.result.timing.worker_steps_per_s / len(self.scenario.workers)
-        rounds_per_s *= 1 + self.residual
-        traffic, cores = {}, {}
-        for n, task in enumerate(self.scenario.cluster.ps):
-            traffic[task] = table.network_traffic[n].bytes * rounds_per_s
-            capacity = table.cores[n].resource.capacity or DEFAULT_CORES
-            cores[task] = table.cores[n].busy_s * capacity * rounds_per_s
-        level = sum(seen.cores.values()) / (
-            sum(cores[t] for t in cores if t.index in seen.cores) or 1
+        return tuple(
+            Panel(
+                quantity,
+                {n: shown[task.index] for n, task in enumerate(tasks) if task.index in shown},
+                self.result.load_table,
+                rounds_per_s * (1 + self.residual),
+            )
+            for quantity, shown in ((TRAFFIC, seen.traffic_bytes_per_s), (CORES, seen.cores))
+            if shown
         )
-        return (
-            *_compared("traffic_bytes_per_s", seen.traffic_bytes_per_s, traffic, 1),
-            *_compared("cores", seen.cores, cores, level),
-        )
+
+    @property
+    def readings(self) -> tuple[Reading, ...]:
+        panels = (self.as_described or self).panels
+        return tuple(reading for panel in panels for reading in panel.readings)
 
     @property
     def differs(self) -> bool:
         return any(reading.differs for reading in self.readings)
 
-
-def _compared(
-    quantity: str, observed: Mapping[int, float], predicted: Mapping[Task, float], level: float
-) -> Iterator[Reading]:
-    tolerance = level * (_CPU_TOLERANCE if quantity == "cores" else _TRAFFIC_TOLERANCE)
-    for task, expected in predicted.items():
-        if (seen := observed.get(task.index)) is not None:
-            allowed = tolerance * max(expected, _SMALL * max(predicted.values()))
-            yield Reading(task, quantity, seen, expected, abs(seen - level * expected) > allowed)
+    @property
+    def warnings(self) -> Iterator[Finding]:
+        for task, quantity, seen, expected, differs in self.readings:
+            quota = task.hardware.cores or DEFAULT_CORES
+            if quantity == CORES and seen > quota * (1 + NOISE):
+                yield findings.OverQuota(task.label, seen, quota, device=task.device)
+            if differs:
+                yield findings.PsDiffers(
+                    task.label, self.label, quantity, seen, expected, device=task.device
+                )
 
 
 @dataclass(frozen=True, repr=False)
@@ -157,7 +148,7 @@ class Calibration:
         if scenario.workload.is_async and (workers := len(scenario.workers)) > 1:
             own += [findings.StepsOfAllWorkers(time.seconds, workers)] * (time.of == "job")
             own += [findings.StepOfOneWorker()] * (time.of == "unstated")
-        if self.determined and len(self.runs) == 1:
+        if self.determined and len(self.runs) == 1 and not self.runs[0].observation.cores:
             own.append(findings.OneRunFitsOneParameter())
         own += findings.UnusedRunColumns.if_any(self.unused_columns)
         return (*(finding.message for finding in own), *self.after.assumptions)
@@ -168,11 +159,7 @@ class Calibration:
 
     def _warnings(self) -> Iterator[Finding]:
         for run in self.runs:
-            for task, quantity, seen, expected, differs in run.readings:
-                if differs:
-                    yield findings.PsDiffers(
-                        task.label, run.label, quantity, seen, expected, device=task.device
-                    )
+            yield from run.warnings
         if (rounding := max(run.observation.time.rounding for run in self.runs)) > NOISE:
             yield findings.RoundedStepTime(rounding)
         if self.doubt:
@@ -183,7 +170,10 @@ class Calibration:
         if (residual := min(run.residual for run in self.uncalibrated)) < 1 / _MAX_SLOWDOWN - 1:
             yield findings.FarFromPrediction(1 / (1 + residual))
         worst = max(self.runs, key=lambda run: abs(run.residual))
-        if len(self.runs) == 1 and abs(worst.residual) > CLOSE_FIT:
+        if worst.observation.cores or worst.stand_in:
+            if abs(worst.residual) > 2 * NOISE:
+                yield findings.LooseFitDashboard(worst.label, worst.residual)
+        elif len(self.runs) == 1 and abs(worst.residual) > CLOSE_FIT:
             yield findings.LooseFit(self.after.timing.step_s)
         elif abs(worst.residual) > NOISE:
             yield findings.LooseFitRuns(worst.label, worst.residual)
@@ -200,6 +190,8 @@ class Calibration:
                 "calibrated_step_s": run.predicted_s,
                 "residual": run.residual,
                 "readings": [reading.to_dict() for reading in run.readings],
+                "hot": [each.to_dict() for each in run.hot],
+                "stand_in": dict(run.stand_in),
             }
             for run, before in zip(self.runs, self.uncalibrated, strict=True)
         ]

@@ -21,6 +21,10 @@ _MIN_IMPROVEMENT = 0.01
 _MAX_TRIES = 12
 _MIN_FACTOR = 1e-3
 MAX_FACTOR = 1 / MIN_EFFICIENCY
+_CPU_LEEWAY = 1.1
+"""A dashboard's mean and the step time may be of different minutes."""
+_MAX_FACTOR_BESIDE_CPU = 20
+"""Links that would have to be slower than this are not what the step waits for."""
 _MAX_UNFAIRNESS = 1.0
 _ENDLESS_BURST_BYTES = 1 << 40
 _RELUCTANCE = {"links": 1.0, "cpu": 1.25, "connection": 1.5}
@@ -99,6 +103,22 @@ class Fitter:
             uneven = self.fit(["sharing"])
             best = uneven if self.worst(uneven) < self.worst(best) - CLOSE_FIT / 2 else best
         return best
+
+    def best_near(self, cpu: float) -> Factors:
+        """As `best`, where a dashboard has shown the factor for the CPUs."""
+        shown = {"cpu": cpu}
+        if self.worst(shown) <= CLOSE_FIT:
+            return shown
+        root = self.fit(["cpu"])["cpu"]
+        near = {"cpu": min(max(root, cpu / _CPU_LEEWAY), cpu * _CPU_LEEWAY)}
+        rest = replace(self, transport=scaled(self.transport, shown))
+        others = [rest.fit([each]) for each in self._parameters() if each != "cpu"]
+        pairs = [
+            {**each, **shown}
+            for each in others
+            if max(each.values()) < _MAX_FACTOR_BESIDE_CPU and rest.fixes(each)
+        ]
+        return min([near, *pairs], key=self.worst) if self.worst(near) > CLOSE_FIT else near
 
     def fit(self, parameters: Sequence[str]) -> Factors:
         start = {parameter: self._root(parameter) for parameter in parameters}

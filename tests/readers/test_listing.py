@@ -49,9 +49,12 @@ def test_what_cannot_be_sized_is_refused(text, line, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"),
-    [("keras_summary.txt", "not a kind of model file"), ("features.config", "an EasyRec config")],
+    ("name", "cause", "fix"),
+    [
+        ("keras_summary.txt", "not a kind of model file that placesim reads", "model.save"),
+        ("features.config", "an EasyRec config", "capture"),
+    ],
 )
-def test_a_file_that_is_not_read_gets_that_answer(name, cause):
+def test_a_file_that_is_not_read_gets_that_answer(name, cause, fix):
     message = str(refusal(str(INPUTS / "files" / name), inspect_file))
-    assert cause in message and "placesim capture" in message
+    assert cause in message and fix in message
