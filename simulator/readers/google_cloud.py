@@ -30,7 +30,7 @@ _FIRST_RUNTIME_WITH_A_CHIEF = (2, 1)
 
 class _Pool(NamedTuple):
     job: str
-    count: object
+    replicas: object
     machine_type: object
     gpus: object
     location: Location | None
@@ -186,7 +186,7 @@ def _cluster(kind: str, pools: list[_Pool], file: str) -> ClusterFile:
         hardware[job] = replace(found, accelerators=None if job == "ps" else accelerators)
     assumed = (
         findings.CloudMachines(),
-        *findings.NoReplicaCount.if_any([p.job for p in pools[1:] if p.count is None]),
+        *findings.NoReplicaCount.if_any([p.job for p in pools[1:] if p.replicas is None]),
         *findings.GpusAreReplicas.if_any(
             [job for job, each in hardware.items() if (each.accelerators or 1) > 1]
         ),

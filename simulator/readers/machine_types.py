@@ -11,7 +11,7 @@ import re
 
 from simulator.cluster.hardware import Hardware
 
-_GIB_PER_CORE = {
+_GIB_PER_CORE: dict[str, dict[str, float]] = {
     "n1": {"standard": 3.75, "highmem": 6.5, "highcpu": 0.9},
     "e2|n2|n2d": {"standard": 4, "highmem": 8, "highcpu": 1},
     "c2d|c3|c3d|n4": {"standard": 4, "highmem": 8, "highcpu": 2},

@@ -106,7 +106,7 @@ def feature_names(parts: Sequence[Path], wanted: Collection[str]) -> list[str]:
 def feature_column(batch: Sequence[Any], name: str, file: Path) -> Any:
     """Returns an Arrow array with a list for each example."""
     values: list[Any] = []
-    offsets, kinds = [0], set()
+    offsets, kinds = [0], set[str]()
     for example in batch:
         found = example.context.named.get(name)
         steps = found is None and example.lists.named.get(name)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from simulator.cluster.cluster import Task
@@ -21,6 +22,8 @@ _MAX_HOT = 3
 _MAX_TRIED = 4
 """Of a ps's variables by load, and as many of its tables by size."""
 _MAX_SHOWN = 4
+_MAX_CAUSES = 3
+"""For each variable."""
 _MAX_TIMES = 1000.0
 _MIN_QUOTA_SHARE = 0.9
 _MIN_GROUP = 8
@@ -93,7 +96,9 @@ def hot_ps(runs: Sequence[tuple[Placement, Sequence[Panel]]]) -> list[tuple[HotP
 
     def ranked(ps: HotPs) -> HotPs:
         order = sorted(ps.suspects, key=lambda each: -seen[each.variables] * ps.is_heavy)
-        return replace(ps, suspects=tuple(order[:_MAX_SHOWN]))
+        names = list(dict.fromkeys(each.variables for each in order))[:_MAX_SHOWN]
+        shown = ([each for each in order if each.variables == it][:_MAX_CAUSES] for it in names)
+        return replace(ps, suspects=tuple(chain.from_iterable(shown)))
 
     return [tuple(map(ranked, run)) for run in found]
 

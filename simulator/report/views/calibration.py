@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import yaml
 
@@ -30,9 +31,10 @@ def calibration_text(calibration: Calibration) -> str:
     for run in runs:
         for ps in run.hot:
             above += _comments(_verdict(ps, run, len(runs) > 1))
-            for each in ps.suspects:
-                cause = f" {each.cause}" if each.cause else ""
-                above += _comments(f"- {_names(each)}: {_weight(each)}.{cause}", indent="  ")
+            for _, (first, *others) in groupby(ps.suspects, lambda each: each.variables):
+                above += _comments(f"- {_names(first)}: {_weight(first)}", indent="  ")
+                causes = [f"  * {each.cause}" for each in (first, *others) if each.cause]
+                above += _comments(*causes, indent="    ")
             above += ["#"]
     above += _comments(*_meaning(calibration))
     for run in (each for each in runs if each.stand_in):
@@ -78,11 +80,16 @@ def _amount(quantity: str, value: float) -> str:
 def _verdict(ps: HotPs, run: TimedRun, names_the_run: bool) -> str:
     seen, expected = (_amount(ps.quantity, each) for each in (ps.observed, ps.expected))
     start = f"In {run.label}, " * names_the_run + f"{ps.task.label} is at {seen}"
-    quota = " That is its quota, so it sets the job's pace." * ps.at_quota
+    quota = " It is at its quota, so it sets the job's pace." * ps.at_quota
     if not ps.is_heavy:
         return f"{start}, which its variables account for.{quota} The heaviest:"
-    how = "the busiest, but by less" if ps.was_predicted else "no busier than the others"
-    how = f" It was predicted to be {how}." * (len(run.scenario.cluster.ps) > 1)
+    how = (
+        "was predicted to be the busiest, but by less"
+        if ps.was_predicted
+        else "was not predicted to be the busiest"
+    )
+    how = f" It {how}." * (len(run.scenario.cluster.ps) > 1)
+    expected += " at the other ps's CPU costs" * (ps.quantity == CORES)
     close = "Any one of these could explain it, the likeliest first:"
     if not ps.suspects:
         close = "The config puts no load on it: check the strategy and the list of variables."
@@ -100,7 +107,9 @@ def _names(suspect: Suspect) -> str:
 
 def _weight(suspect: Suspect) -> str:
     times = f"{suspect.times:,.{1 if suspect.times < 10 else 0}f}"
-    return f"{suspect.share:.0%} of its load" + f", if {times} times as heavy" * bool(suspect.cause)
+    return f"{suspect.share:.0%} of its load" + f"; it would be {times} times as heavy" * bool(
+        suspect.cause
+    )
 
 
 def _suspects(ps: HotPs) -> Table | None:
