@@ -10,6 +10,7 @@ from itertools import product
 from statistics import geometric_mean
 from typing import Any
 
+from simulator.cluster.cluster import Task
 from simulator.cluster.device import DeviceSpec
 from simulator.cluster.hardware import DEFAULT_CORES, Hardware
 from simulator.cluster.transport import Transport
@@ -29,11 +30,11 @@ from simulator.placement.place import place
 from simulator.placement.placement import Placement
 from simulator.studies.calibration import Alternative, Calibration, TimedRun
 from simulator.studies.counts import resized
-from simulator.studies.dashboard import CORES, TRAFFIC, ps_loads
+from simulator.studies.dashboard import CORES, ps_loads
 from simulator.studies.fitting import MAX_FACTOR, Factors, Fitter, best_cases, scaled
 from simulator.studies.observed import Observation, Observed, read_observed
 from simulator.studies.step_time import parse_step_time
-from simulator.studies.suspects import HotPs, hot_ps
+from simulator.studies.suspects import ObservedHotPs, hot_ps, with_shards
 from simulator.studies.trial import NOISE, TIE
 from strategies import BUILT_IN, Strategy
 
@@ -121,63 +122,58 @@ def calibrate(
 
 
 def _fit_to_dashboard(
-    runs: Sequence[_Run], given: Transport, hot: Sequence[Sequence[HotPs]]
+    runs: Sequence[_Run], given: Transport, hot: Sequence[Sequence[ObservedHotPs]]
 ) -> _Fit:
-    """The ps that are as predicted give the CPU costs. A heavier one is modelled as a weaker."""
+    """The ps that are as predicted give the CPU costs."""
     panels = [each for run in runs for each in run.before.panels if each.quantity == CORES]
     levels = [each.level for each in panels if any(each.predicted)]
     cpu = geometric_mean(levels) if levels else None
     shown = scaled(given, {"cpu": cpu or 1})
-    weakened = [
-        min(_weakened(run, each), key=lambda it: abs(it.under(shown).residual))
+    loaded = [
+        min(_as_shown(run, each), key=lambda it: abs(it.under(shown).residual))
         for run, each in zip(runs, hot, strict=True)
     ]
-    fitter = _fitter(weakened, given, replan=False)
+    fitter = _fitter(loaded, given, replan=False)
     factors = fitter.best_near(cpu) if cpu else fitter.best()
-    doubt = None if cpu else _hidden(weakened, fitter, factors)
+    doubt = None if cpu else _hidden(loaded, fitter, factors)
     transport = given if doubt else scaled(given, factors)
     after = [
         replace(it.under(transport), stand_in=it.stand_in, as_described=run.under(transport))
-        for run, it in zip(runs, weakened, strict=True)
+        for run, it in zip(runs, loaded, strict=True)
     ]
     return after, factors, doubt
 
 
-def _weakened(run: _Run, hot: Sequence[HotPs]) -> Iterator[_Run]:
-    """Extra CPU time may be spread over many ops, as with fewer cores, or be in a few updates."""
-    scenario, table = run.placement.scenario, run.placement.load_table
-    links, cores, updates = {}, {}, {}
-    for ps in (each for each in hot if each.is_heavy and each.expected):
+def _as_shown(run: _Run, hot: Sequence[ObservedHotPs]) -> Iterator[_Run]:
+    """Yields the job with the load that its config does not explain.
+
+    Extra traffic loads the workers too, so it takes its likeliest cause. Extra CPU time may be
+    spread over many ops, as with fewer cores, or be in a few updates.
+    """
+    heavy = [each for each in hot if each.is_heavy and each.suspects]
+    carrying = {ps.task: ps.suspects[0].shards for ps in heavy if ps.quantity != CORES}
+    if changed := {name: it for shards in carrying.values() for name, it in shards.items()}:
+        run = _Run(run.observation, with_shards(run.placement, changed), run.strategy)
+    cores, updates = {}, {}
+    for ps in (each for each in heavy if each.task not in carrying):
         task, times = ps.task, ps.observed / ps.expected
-        load = ps_loads(table, ps.quantity)[position := scenario.cluster.ps.index(task)]
-        if ps.quantity == CORES:
-            cores[task.device, "cores"] = (task.hardware.cores or DEFAULT_CORES) / times
-            slower = _with_hardware(run, {(task.device, "slowdown"): 2 * task.slowdown})
-            if (update_s := ps_loads(slower.placement.load_table, CORES)[position] - load) > 0:
-                updates[task.device, "slowdown"] = task.slowdown * (
-                    1 + (times - 1) * load / update_s
-                )
-        elif rate := task.hardware.network_bytes_per_s:
-            links[task.device, "network"] = rate / times
-    for panel in (each for each in run.before.panels if links and each.quantity == TRAFFIC):
-        # What the ps carry beyond the prediction, the workers carry too.
-        extra = sum(seen - panel.predicted[n] for n, seen in panel.observed.items())
-        for task in scenario.workers:
-            if rate := task.hardware.network_bytes_per_s:
-                links[f"/job:{task.job}", "network"] = rate / (1 + extra / sum(panel.predicted))
-    yield _with_hardware(run, links | cores) if links or cores else run
+        cores[task] = (task.hardware.cores or DEFAULT_CORES) / times
+        slower = _with_hardware(run, "slowdown", {task: 2 * task.slowdown})
+        position = run.placement.scenario.cluster.ps.index(task)
+        old, new = (ps_loads(it.placement.load_table, CORES)[position] for it in (run, slower))
+        if new > old:
+            updates[task] = task.slowdown * (1 + (times - 1) * old / (new - old))
+    yield _with_hardware(run, "cores", cores) if cores else run
     if updates and len(updates) == len(cores):
-        yield _with_hardware(run, links | updates)
+        yield _with_hardware(run, "slowdown", updates)
 
 
-def _with_hardware(run: _Run, values: dict[tuple[str, str], float]) -> _Run:
-    """`values` are by a pattern and a key of `hardware`."""
+def _with_hardware(run: _Run, key: str, values: Mapping[Task, float]) -> _Run:
     scenario, rules, stand_in = run.placement.scenario, [], {}
-    for (pattern, key), exact in values.items():
-        value, is_link = float(f"{exact:.3g}"), key == "network"
-        fields: dict[str, Any] = {"network_bytes_per_s" if is_link else key: value}
-        rules.append((DeviceSpec.from_string(pattern), Hardware(**fields)))
-        stand_in[f"hardware.{pattern}.{key}"] = f"{value / 1e6:g}MB/s" if is_link else value
+    for task, exact in values.items():
+        fields: dict[str, Any] = {key: float(f"{exact:.3g}")}
+        rules.append((DeviceSpec.from_string(task.device), Hardware(**fields)))
+        stand_in[f"hardware.{task.device}.{key}"] = fields[key]
     cluster = replace(scenario.cluster, hardware=(*scenario.cluster.hardware, *rules))
     placement = replace(run.placement, scenario=replace(scenario, cluster=cluster))
     return _Run(run.observation, placement, run.strategy, stand_in)

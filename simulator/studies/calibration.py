@@ -17,7 +17,7 @@ from simulator.placement.placement import JSON_VERSION
 from simulator.studies.dashboard import CORES, TRAFFIC, Panel, Reading
 from simulator.studies.fitting import CLOSE_FIT
 from simulator.studies.observed import Observation
-from simulator.studies.suspects import HotPs
+from simulator.studies.suspects import ObservedHotPs
 from simulator.studies.trial import NOISE, pace_s
 
 _MAX_SLOWDOWN = 10
@@ -37,7 +37,7 @@ class TimedRun:
 
     observation: Observation
     result: Result
-    hot: tuple[HotPs, ...] = ()
+    hot: tuple[ObservedHotPs, ...] = ()
     """The ps that stand out on the dashboard."""
     stand_in: Mapping[str, object] = field(default_factory=dict)
     """The hardware settings in `result` that stand for load which the config does not explain."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from simulator.cluster.cluster import Task
@@ -33,7 +34,7 @@ _RELUCTANCE = 0.05
 """A variable that must be e times as heavy is as unlikely as a miss of this much."""
 
 
-class Suspect(NamedTuple):
+class SuspectVariables(NamedTuple):
     variables: tuple[str, ...]
     share: float
     """Of the ps's predicted load."""
@@ -43,6 +44,8 @@ class Suspect(NamedTuple):
     """What would make them so. None if they need be no heavier."""
     miss: float = 0.0
     """The logarithm of the largest ratio of a reading to its prediction, under that cause."""
+    shards: Mapping[str, Shard] = MappingProxyType({})
+    """Those that the cause changes, by name."""
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -55,7 +58,7 @@ class Suspect(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HotPs:
+class ObservedHotPs:
     task: Task
     quantity: str
     observed: float
@@ -65,7 +68,7 @@ class HotPs:
     """Whether it carries more than that."""
     was_predicted: bool
     """Whether the prediction has it as the busiest, too."""
-    suspects: tuple[Suspect, ...]
+    suspects: tuple[SuspectVariables, ...]
     """The likeliest first."""
 
     @property
@@ -82,10 +85,18 @@ class HotPs:
         }
 
 
-def hot_ps(runs: Sequence[tuple[Placement, Sequence[Panel]]]) -> list[tuple[HotPs, ...]]:
+def with_shards(placement: Placement, changed: Mapping[str, Shard]) -> Placement:
+    return replace(placement, shards=tuple(changed.get(it.name, it) for it in placement.shards))
+
+
+def hot_ps(runs: Sequence[tuple[Placement, Sequence[Panel]]]) -> list[tuple[ObservedHotPs, ...]]:
     """Returns each run's. A variable whose ps is hot in several runs is the likelier."""
     found = [
-        [_Search(placement, panels, it, n).result() for it in panels for n in it.hot[:_MAX_HOT]]
+        [
+            _CauseSearch(placement, panels, it, n).result()
+            for it in panels
+            for n in it.hot[:_MAX_HOT]
+        ]
         for placement, panels in runs
     ]
     seen = Counter(
@@ -94,7 +105,7 @@ def hot_ps(runs: Sequence[tuple[Placement, Sequence[Panel]]]) -> list[tuple[HotP
         for key in {each.variables for ps in run for each in ps.suspects if each.cause}
     )
 
-    def ranked(ps: HotPs) -> HotPs:
+    def ranked(ps: ObservedHotPs) -> ObservedHotPs:
         order = sorted(ps.suspects, key=lambda each: -seen[each.variables] * ps.is_heavy)
         names = list(dict.fromkeys(each.variables for each in order))[:_MAX_SHOWN]
         shown = ([each for each in order if each.variables == it][:_MAX_CAUSES] for it in names)
@@ -103,7 +114,7 @@ def hot_ps(runs: Sequence[tuple[Placement, Sequence[Panel]]]) -> list[tuple[HotP
     return [tuple(map(ranked, run)) for run in found]
 
 
-class _Search:
+class _CauseSearch:
     def __init__(self, placement: Placement, panels: Sequence[Panel], panel: Panel, ps: int):
         self._placement, self._panels, self._panel, self._ps = placement, panels, panel, ps
         table = placement.load_table
@@ -119,9 +130,9 @@ class _Search:
             filter(self._shares.get, self._shares), key=lambda n: -self._shares[n]
         )
 
-    def result(self) -> HotPs:
+    def result(self) -> ObservedHotPs:
         panel, ps = self._panel, self._ps
-        suspects = [Suspect((name,), self._shares[name], 1.0) for name in self._by_load]
+        suspects = [SuspectVariables((name,), self._shares[name], 1.0) for name in self._by_load]
         if is_heavy := ps in panel.heavy:
             suspects = sorted(self._tried(), key=_unlikeliness)
         others = [each for n, each in enumerate(panel.predicted) if n != ps]
@@ -130,14 +141,16 @@ class _Search:
             self._placement.scenario.cluster.ps[ps],
             (panel.observed[ps], panel.expected(ps)),
         )
-        return HotPs(task, panel.quantity, *figures, is_heavy, was_predicted, tuple(suspects))
+        return ObservedHotPs(
+            task, panel.quantity, *figures, is_heavy, was_predicted, tuple(suspects)
+        )
 
-    def _tried(self) -> Iterator[Suspect]:
+    def _tried(self) -> Iterator[SuspectVariables]:
         tables = [name for name in self._by_load if self._shards[name][0].variable.lookup]
         tables.sort(key=lambda name: -sum(each.bytes for each in self._shards[name]))
         for name in dict.fromkeys(self._by_load[:_MAX_TRIED] + tables[:_MAX_TRIED]):
             found = [
-                self._suspect([name], cause, self._miss(shards))
+                self._suspect([name], cause, self._miss(shards))._replace(shards=shards)
                 for cause, shards in (self._of_table(name) if name in tables else ())
             ]
             close = [each for each in found if each.miss <= _MAX_MISS]
@@ -147,15 +160,18 @@ class _Search:
         if len(small) >= _MIN_GROUP and self._panel.quantity == CORES:
             yield self._suspect(small, causes.ManySmallVariables(), 0.0)
 
-    def _unexplained(self, names: list[str], is_table: bool) -> Suspect:
+    def _unexplained(self, names: list[str], is_table: bool) -> SuspectVariables:
         is_cpu = self._panel.quantity == CORES
         cause = causes.CostlierUpdate() if is_cpu else causes.SentMoreOften()
-        return self._suspect(names, cause, _MAX_MISS / (1 if is_table else 2))
+        found = self._suspect(names, cause, _MAX_MISS / (1 if is_table else 2))
+        own = () if is_table else self._shards[names[0]]
+        larger = {each.name: replace(each, bytes=round(each.bytes * found.times)) for each in own}
+        return found._replace(shards=larger)
 
-    def _suspect(self, names: list[str], cause: Finding, miss: float) -> Suspect:
+    def _suspect(self, names: list[str], cause: Finding, miss: float) -> SuspectVariables:
         share = sum(self._shares[name] for name in names)
         excess = self._panel.observed[self._ps] / self._panel.expected(self._ps) - 1
-        return Suspect(tuple(names), share, 1 + excess / share, cause, miss)
+        return SuspectVariables(tuple(names), share, 1 + excess / share, cause, miss)
 
     def _of_table(self, name: str) -> Iterator[tuple[Finding, dict[str, Shard]]]:
         """Yields each cause, and the table's shards as they would be under it."""
@@ -192,10 +208,7 @@ class _Search:
                 yield causes.TablePulled(), changed(every, lookup=replace(lookup, gather="worker"))
 
     def _under(self, shards: dict[str, Shard]) -> list[Panel]:
-        placed = self._placement
-        table = replace(
-            placed, shards=tuple(shards.get(s.name, s) for s in placed.shards)
-        ).load_table
+        table = with_shards(self._placement, shards).load_table
         return [replace(panel, table=table) for panel in self._panels]
 
     def _gap(self, panel: Panel, ps: int) -> float:
@@ -231,5 +244,5 @@ class _Search:
         return math.exp(brentq(gap, 0.0, math.log(most), xtol=0.01))
 
 
-def _unlikeliness(suspect: Suspect) -> float:
+def _unlikeliness(suspect: SuspectVariables) -> float:
     return suspect.miss + _RELUCTANCE * math.log(suspect.times)

@@ -16,7 +16,7 @@ from simulator.report.text import printable
 from simulator.report.view import Line, Table, TableRow, View
 from simulator.studies.calibration import Calibration, TimedRun
 from simulator.studies.dashboard import CORES
-from simulator.studies.suspects import HotPs, Suspect
+from simulator.studies.suspects import ObservedHotPs, SuspectVariables
 
 _COMMENT_WIDTH = 76
 
@@ -77,7 +77,7 @@ def _amount(quantity: str, value: float) -> str:
     return f"{value:.3g} cores" if quantity == CORES else format_rate(value)
 
 
-def _verdict(ps: HotPs, run: TimedRun, names_the_run: bool) -> str:
+def _verdict(ps: ObservedHotPs, run: TimedRun, names_the_run: bool) -> str:
     seen, expected = (_amount(ps.quantity, each) for each in (ps.observed, ps.expected))
     start = f"In {run.label}, " * names_the_run + f"{ps.task.label} is at {seen}"
     quota = " It is at its quota, so it sets the job's pace." * ps.at_quota
@@ -96,7 +96,7 @@ def _verdict(ps: HotPs, run: TimedRun, names_the_run: bool) -> str:
     return f"{start}, and its variables account for {expected}.{how}{quota} {close}"
 
 
-def _names(suspect: Suspect) -> str:
+def _names(suspect: SuspectVariables) -> str:
     count = len(suspect.variables)
     return (
         f"{count:,} small variables, " * (count > 1)
@@ -105,14 +105,14 @@ def _names(suspect: Suspect) -> str:
     )
 
 
-def _weight(suspect: Suspect) -> str:
+def _weight(suspect: SuspectVariables) -> str:
     times = f"{suspect.times:,.{1 if suspect.times < 10 else 0}f}"
     return f"{suspect.share:.0%} of its load" + f"; it would be {times} times as heavy" * bool(
         suspect.cause
     )
 
 
-def _suspects(ps: HotPs) -> Table | None:
+def _suspects(ps: ObservedHotPs) -> Table | None:
     rows = [
         {
             "variable": _names(it),
@@ -174,6 +174,8 @@ def _meaning(calibration: Calibration) -> Iterator[str]:
         shown = any(run.observation.cores for run in calibration.runs)
         source = ", to the ps that are in proportion" * shown
         yield f"The costs of the tasks' CPU work were fitted, all by one factor{source}."
+    if any(ps.is_heavy and ps.quantity != CORES for run in calibration.runs for ps in run.hot):
+        yield "The fit takes the extra traffic to have its likeliest cause. Correct that too."
     if "connection" in parameters:
         ceiling = format_rate(transport.connection_bytes_per_s)
         yield f"It is as if no more than {ceiling} could pass between two tasks."
