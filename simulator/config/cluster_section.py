@@ -15,6 +15,7 @@ from simulator.cluster.jobs import KNOWN_JOBS, Jobs, job_name, parse_jobs
 from simulator.cluster.spec import ClusterSpec
 from simulator.config.checker import Checker, misplaced
 from simulator.config.schema.config import HardwareEntry, RackEntry
+from simulator.findings.clusters import OwnWorkerOnly
 from simulator.parsing.errors import InputError, Location, closest, did_you_mean, quoted
 from simulator.parsing.keys import LABEL, parse_text
 from simulator.parsing.limits import MAX_TASKS, check_limit
@@ -50,7 +51,8 @@ def build_cluster(raw: object, location: Location | None, checker: Checker) -> C
             return None
         cluster = replace(cluster, spec=ClusterSpec({**cluster.spec.as_dict(), **jobs}))
         if "worker" in jobs:  # what the file leaves in doubt is how many workers there are
-            cluster = replace(cluster, file_warnings=())
+            kept = [each for each in cluster.file_warnings if not isinstance(each, OwnWorkerOnly)]
+            cluster = replace(cluster, file_warnings=tuple(kept))
         _check_job_names(cluster, typed)
         return cluster
     return None

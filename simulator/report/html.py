@@ -25,9 +25,11 @@ from simulator.report.records import Answer, Record, placement_of, variable_reco
 from simulator.report.text import cluster_summary, printable, warning_lines
 from simulator.report.view import Bar, Line, View
 from simulator.report.views.advice import advice_view
+from simulator.report.views.calibration import calibration_view
 from simulator.report.views.placement import placement_view, scenario_view
 from simulator.report.views.result import result_view
 from simulator.report.views.studies import comparison_view, sizing_view
+from simulator.studies.calibration import Calibration
 from simulator.studies.comparison import Comparison
 from simulator.studies.sizing import Sizing
 
@@ -38,6 +40,7 @@ _VIEWS: dict[type, Any] = {
     Comparison: comparison_view,
     Sizing: sizing_view,
     Advice: advice_view,
+    Calibration: calibration_view,
 }
 _HEADINGS = ("name", "role", "shape", "dtype", "size", "traffic a step", "device")
 _CODE = re.compile(r"`([^`]+)`")

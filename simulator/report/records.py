@@ -12,6 +12,7 @@ from simulator.config.scenario import Scenario
 from simulator.engines.job import WholeJob
 from simulator.engines.result import Result
 from simulator.placement.placement import Placement
+from simulator.studies.calibration import Calibration
 from simulator.studies.comparison import Comparison
 from simulator.studies.sizing import Sizing
 from simulator.studies.trial import Trial
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Record = dict[str, Any]
-Answer = Placement | Result | Comparison | Sizing | Advice
+Answer = Placement | Result | Comparison | Sizing | Advice | Calibration
 
 _TRIAL_KEYS = (
     *("ps", "workers", "pieces", "fits", "needed_bytes", "traffic_bytes", "label", "architecture"),
@@ -35,6 +36,8 @@ def placement_of(answer: Answer) -> Placement:
     """Whose variables are listed: for a study, those of the row that its headline speaks of."""
     if isinstance(answer, Comparison | Sizing | Advice):
         return answer.shown.placement
+    if isinstance(answer, Calibration):
+        return answer.before.placement
     return answer.placement if isinstance(answer, Result) else answer
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from simulator.cli.options import Config, Json, Settings, StrategyName
+from simulator.cli.options import Config, HtmlFile, Json, Settings, StrategyName
 from simulator.cli.output import Output
 from simulator.placement.place import place
 
@@ -39,9 +39,10 @@ def command(
     strategy: StrategyName = None,
     settings: Settings = None,
     as_json: Json = False,
+    html: HtmlFile = None,
 ) -> None:
     """Fit `transport` to step times that you measured."""
-    output = Output(as_json)
+    output = Output(as_json, html)
     placement = place(output.load(config, settings), strategy)
     from simulator.report.views.calibration import calibration_text
     from simulator.studies.calibrate import calibrate  # loads Numba
