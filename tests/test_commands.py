@@ -85,6 +85,7 @@ def test_what_the_example_configs_advise_can_be_followed(report, config):
     [
         ({}, "predict", "hardware.default.network"),
         ({}, "compare", "hardware.default.network"),
+        ({"hardware": LINKS}, "advise --strategy greedy", "--out plan.py"),
         ({}, "size --ps 1,2 --target-step-time 1s", "hardware.default.network"),
         ({"hardware": LINKS}, "size --ps 1,2 --goal cheapest", "hardware.default.price"),
         ({"hardware": LINKS}, "size --ps 1,4", "--strategy balanced"),

@@ -42,7 +42,7 @@ _EMPTY_GZIP_BYTES = 20
 _HIDDEN = re.compile(r"\..*|_[^=]*|.*\._COPYING_")
 _ALL_BUT_QUOTES_AND_LINE_ENDS = bytes(set(range(256)) - set(b'"\r\n'))
 SAVE_AGAIN = "Save the rows as one Parquet file, or as CSV in UTF-8, with a column per feature."
-NOT_COLUMNS = f"`slot:id` pairs, which are not read. {SAVE_AGAIN} Or use `placesim capture`."
+NOT_COLUMNS = f"`slot:id` pairs, which are not read. {SAVE_AGAIN} Or use `capture`."
 
 
 class Chunk(NamedTuple):
