@@ -87,10 +87,14 @@ def _for_each_table(model: dict[str, Any], key: str, tables: int) -> list[int]:
     return counts * (tables // len(counts))
 
 
+def _interaction(model: dict[str, Any]) -> str:
+    return str(model.get("interaction") or "dot").lower()
+
+
 def _why_no_layers(model: dict[str, Any]) -> str:
     if not (model.get("bottom_mlp") and model.get("top_mlp")):
         return "the config has no `bottom_mlp` and `top_mlp`"
-    is_known = model.get("interaction", "dot") in ("dot", "cross")
+    is_known = _interaction(model) in ("dot", "cross")
     return "" if is_known else "only the `dot` and `cross` interactions are known"
 
 
@@ -102,7 +106,7 @@ def _dense_variables(
         "bottom_mlp": [parse_count(model.get("num_dense_features", _DENSE_FEATURES)), *bottom]
     }
     width = (len(dims) + 1) ** 2  # `dot` keeps the whole square of products
-    if model.get("interaction") == "cross":
+    if _interaction(model) == "cross":
         width = sum(dims) + bottom[-1]
         stacks["cross"] = [width, width]
     stacks["top_mlp"] = [width + bottom[-1] * parse_truth(model.get("concat_dense", True)), *top]

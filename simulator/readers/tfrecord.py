@@ -89,7 +89,7 @@ def examples(path: Path) -> Iterator[Any]:
         except OSError:
             problem = "is damaged or cut short. Copy the whole file again."
         except message.DecodeError:
-            problem = "is not a `tf.train.Example`. Run `placesim capture` on the program."
+            problem = "is not a `tf.train.Example`. Use `capture` on the program."
     raise InputError(f"record {number + 1:,} {problem}", Location(str(path)))
 
 
@@ -118,7 +118,7 @@ def feature_column(batch: Sequence[Any], name: str, file: Path) -> Any:
     if len(kinds) > 1:
         problem = f"is both {' and '.join(sorted(kinds))}. Write it as one kind."
     elif kinds == {"bytes_list"} and all(each.startswith(_INT_TENSORS) for each in values):
-        problem = "holds serialized tensors. Run `placesim capture` on the program."
+        problem = "holds serialized tensors. Use `capture` on the program."
     else:
         items = pa.array(values, _KINDS[min(kinds, default="int64_list")])
         return pa.ListArray.from_arrays(offsets, items)

@@ -121,7 +121,7 @@ def _trial(row: Trial, study: Comparison | Sizing) -> Record:
 def variable_csv(answer: Answer) -> str:
     """Each row ends with the whole job's hours and cost, if those are known."""
     row = answer.shown if isinstance(answer, Comparison | Sizing | Advice) else answer
-    job = _job_columns(None if isinstance(row, Placement) else row.job)
+    job = _job_columns(None if isinstance(row, Placement | Calibration) else row.job)
     records = [record | job for record in variable_records(placement_of(answer))]
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons cannot start a cell inside a name.
