@@ -19,5 +19,5 @@ def test_runs_quietly_and_shows_its_answers(path):
     source = "".join(cell.source for cell in notebook.cells)
     assert [output.text for output in outputs if output.output_type == "stream"] == []
     assert "<table" in html
-    assert ("<svg" in html) == (path != NOTEBOOKS[3])
+    assert ("<svg" in html) == ("maps" not in path.stem)
     assert ("<progress" in html) == ("simulator.run(" in source)

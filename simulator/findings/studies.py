@@ -200,6 +200,21 @@ class UseSetting(Finding):
         )
 
 
+class IfYouMustDistribute(Finding):
+    advice: Finding
+
+    def __str__(self) -> str:
+        said = self.advice.message
+        return f"If you must distribute, {said[0].lower()}{said[1:]}"
+
+
+class AskAdvise(Finding):
+    command: str
+
+    def __str__(self) -> str:
+        return f"To weigh task counts, cores and racks too, run `{self.command}`."
+
+
 class CurrentSettingFails(Finding):
     fault: SettingFault
 

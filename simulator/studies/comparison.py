@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from simulator.findings.finding import Finding
+from simulator.findings.placement import IdlePs, UnsplitVariable
 from simulator.findings.studies import (
     CurrentSettingFails,
     GainInMemory,
+    IfYouMustDistribute,
     KeepSetting,
     NothingFits,
     SettingFault,
@@ -95,12 +97,22 @@ class Comparison(Study):
         return row.measured.timing.worker_steps_per_s / baseline.timing.worker_steps_per_s
 
     def _findings(self) -> Iterator[Finding]:
-        yield from self.advice
+        verdict, *others = self.advice
+        if self._one_machine and self._one_machine.is_faster:
+            yield self._one_machine
+            verdict = IfYouMustDistribute(verdict)
+        yield from (verdict, *others)
         if self.recommended is self.current and not self.too_few_shards:
             yield from self._other_limit()
-        if self._one_machine:
+        if self._one_machine and not self._one_machine.is_faster:
             yield self._one_machine
         yield from architecture_findings(list(self.architectures.values()))
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        """Those that say to split or to plan are answered by the rows, which tried both."""
+        answered = UnsplitVariable | IdlePs
+        return tuple(each for each in super().warnings if not isinstance(each, answered))
 
     @property
     def advice(self) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import time
 
@@ -19,16 +20,18 @@ TINY = {
 
 
 @pytest.mark.slow
-def test_the_report_has_a_line_for_each_row_at_80_columns(tmp_path):
+def test_the_verdict_comes_first_and_equal_rows_are_only_counted(tmp_path):
     source = "def hoard(variables, servers):\n    return [0] * len(variables)\n"
     (tmp_path / "mine.py").write_text(source)
     arguments = "compare", ROOT / "configs/vgg16.yaml", "--strategy", "mine.py:hoard"
     report = placesim(*arguments, cwd=tmp_path, env=os.environ | {"COLUMNS": "80"}).stdout
     placements = report.partition("change to the program")[0]
     rows = [line for line in placements.splitlines() if line.rstrip().endswith("x")]
-    assert len(rows) == 14 and any("hoard + min_size" in row for row in rows)
+    (hidden,) = re.findall(r"^(\d+) more$", report, re.MULTILINE)
+    assert len(rows) + int(hidden) == 14 and any("hoard + min_size" in row for row in rows)
     assert [row.split()[1] for row in rows if row[0] in ">="] == ["balanced", "greedy"]
-    assert "Use balanced with `partitioner: auto`" in report
+    assert report.splitlines()[2].startswith("Use balanced with `partitioner: auto`")
+    assert "`placesim advise " in report
 
 
 def test_the_report_is_still_printed_when_nothing_fits(tmp_path):

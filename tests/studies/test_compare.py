@@ -144,3 +144,30 @@ def test_a_current_setting_that_cannot_be_placed_is_replaced():
     assert comparison.current is None and comparison.speedup(comparison.recommended) is None
     assert len(set(comparison.recommended.placement.holders)) == 1
     assert comparison.recommendation.endswith("the current setting cannot be placed.")
+
+
+def test_the_verdict_agrees_with_one_machine_and_with_the_warnings():
+    model = {"variables": [{"name": "w", "shape": [5000, 5000]}]}
+    job = simulator.load({"cluster": {"ps": 2, "worker": 2}, "model": model})
+    slow_links = simulator.compare(job.vary(network="1 Gbit/s", compute="50 ms")).recommendation
+    assert slow_links.startswith("Do not distribute")
+    assert "If you must distribute, use balanced" in slow_links and "Use " not in slow_links
+    slow_compute = simulator.compare(job.vary(network="100 Gbit/s", compute="60 s"))
+    assert slow_compute.recommendation.startswith("Keep round_robin")
+    assert "unsplit_variable" in {each.code for each in slow_compute.shown.answer.warnings}
+    assert "unsplit_variable" not in {each.code for each in slow_compute.warnings}
+
+
+@pytest.mark.parametrize("rules, steps, is_offered", [("v2", 1, 1), ("v2", 20, 0), ("v1", 1, 0)])
+def test_steps_per_execution_is_offered_where_it_can_be_raised(rules, steps, is_offered):
+    job = simulator.load(
+        {
+            "cluster": {"chief": 1, "ps": 1, "worker": 20},
+            "hardware": {"default": {"network": "1 Gbit/s"}},
+            "model": {"variables": [{"name": "w", "shape": [10]}]},
+            "placement": {"rules": rules},
+            "workload": {"compute": "5 ms", "steps_per_execution": steps},
+        }
+    )
+    codes = [change.code for change in simulator.compare(job).changes]
+    assert codes.count("steps_per_execution") == is_offered

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 
-from simulator.findings.studies import about
+from simulator.findings.commands import command_for
+from simulator.findings.studies import AskAdvise, about
 from simulator.parsing.units import (
     format_bytes,
     format_bytes_up,
@@ -23,7 +26,7 @@ from simulator.studies.costs import holders
 from simulator.studies.measuring import scale_of
 from simulator.studies.sizing import Series, Sizing, short_memory_bytes
 from simulator.studies.study import Study
-from simulator.studies.trial import NOISE, Trial, unit_of
+from simulator.studies.trial import NOISE, TIE, Trial, unit_of
 
 _BILLION = "cost/billion"
 _WHOLE = _BILLION, "job", "job cost"
@@ -78,12 +81,27 @@ def _view(title: str, study: Study, *sections: Section) -> View:
 
 def comparison_view(comparison: Comparison) -> View:
     ranked = sorted(comparison.candidates, key=lambda row: (not row.fits, row.slowness))
-    rows = [_comparison_row(comparison, row) for row in ranked]
+    minor = _repeats(comparison, ranked)
+    rows = [_comparison_row(comparison, row)._replace(is_minor=row in minor) for row in ranked]
     rows += [TableRow({"": "?", "strategy": each.label}, "faint") for each in comparison.failures]
     notes = _comparison_notes(comparison)
     table = Table("Strategies", rows, ["strategy"], ["pieces", "traffic", _BILLION], notes)
     sections = [table], [_architecture_table(comparison)], changes_section(comparison.changes)
-    return _view(scenario_summary(comparison.scenario), comparison, *sections)
+    view = _view(scenario_summary(comparison.scenario), comparison, *sections)
+    headline = [*view.headline, AskAdvise(command_for("advise")).message]
+    return replace(view, headline=headline, headline_leads=True)
+
+
+def _repeats(comparison: Comparison, ranked: list[Trial]) -> set[Trial]:
+    """The built-in strategies' rows that are no different from the row above, or from today's."""
+    marked = [row for row in (comparison.current, comparison.recommended) if row]
+    return {
+        row
+        for above, row in zip([None, *ranked], ranked, strict=False)
+        if row not in marked and row.placement.is_built_in and not row.measured
+        for other in filter(None, (above, *marked))
+        if row.fits == other.fits and math.isclose(row.slowness, other.slowness, rel_tol=TIE)
+    }
 
 
 def _comparison_row(comparison: Comparison, row: Trial) -> TableRow:
