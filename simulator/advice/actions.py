@@ -8,7 +8,7 @@ from typing import Any
 
 from simulator.display import Displayed
 from simulator.engines.result import Result
-from simulator.findings.actions import ActionPart, EditProgram, Gain, joined
+from simulator.findings.actions import ActionPart, EditProgram, Gain, Replan, joined
 from simulator.findings.finding import Finding
 from simulator.placement.placement import JSON_VERSION
 from simulator.studies.trial import Trial
@@ -34,7 +34,8 @@ class Action:
 
     @property
     def what(self) -> str:
-        orders = [part.what.split(" ", 1) for part in self.parts]
+        parts = sorted(self.parts, key=lambda part: not isinstance(part, EditProgram | Replan))
+        orders = [part.what.split(" ", 1) for part in parts]
         verbs = ["", *(verb for verb, _ in orders)]
         said = joined([f"{v} " * (v != verbs[n]) + rest for n, (v, rest) in enumerate(orders)])
         return (

@@ -109,7 +109,10 @@ class _Adviser:
         singles.sort(key=lambda each: -search.score(each))
         found = [(each, self._action(each)) for each in [best, *singles[:_MAX_SIMPLER]]]
         kept = [(choice, action) for choice, action in found if action]
-        return sorted(kept, key=lambda each: -search.aim.score(each[1].trial, self.today))
+        return sorted(kept, key=lambda each: -self._worth(each[1]))
+
+    def _worth(self, action: Action) -> float:
+        return self.search.aim.score(action.trial, self.today) - MIN_WORTH * len(action.parts)
 
     @property
     def _first(self) -> Choice:

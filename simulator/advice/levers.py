@@ -246,7 +246,8 @@ class Levers:
         for task in cluster.job(job):
             values, hardware = new.setdefault(task, {}), task.hardware
             if more_cores < 1 or (more_cores > 1 and (hardware.cores or math.inf) < new_cores):
-                values["cores"], hardware = new_cores, replace(hardware, cores=new_cores)
+                values["cores"] = int(new_cores) if new_cores % 1 == 0 else new_cores
+                hardware = replace(hardware, cores=new_cores)
             if more_memory < 1 or (
                 more_memory > 1 and 0 < (hardware.memory_bytes or 0) < new_memory
             ):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from simulator.findings.commands import command_for
-from simulator.findings.studies import NotPlaced, TryPs
+from simulator.findings.studies import AskAdvise, NotPlaced, TryPs
 from simulator.parsing.errors import InputError
 from simulator.placement.cuts import with_partitioner
 from simulator.placement.place import place
@@ -36,4 +36,4 @@ def what_to_change(placement: Placement) -> str:
     if comparison.recommended is current:
         finer = try_more_shards(planned, "balanced", current)
         comparison = replace(comparison, too_few_shards=finer)
-    return " ".join(finding.message for finding in comparison.advice)
+    return " ".join(each.message for each in (*comparison.advice, AskAdvise(command_for("advise"))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from simulator.findings.changes import ChangeStepsPerExecution
@@ -63,7 +63,7 @@ class Replan(ActionPart, code="placement"):
     command: str
 
     def __str__(self) -> str:
-        return f"Run `{self.command}`, and launch every task through plan.py."
+        return f"Launch every task through the plan.py that this writes: `{self.command}`"
 
 
 class Resize(ActionPart, code="count"):
@@ -91,7 +91,7 @@ class SetCores(ActionPart, code="cores"):
     @property
     def what(self) -> str:
         cores = f"{self.new:g} core{'s' * (self.new != 1)}"
-        return f"give {_each(self.job)} {cores} in place of {self.old:g}"
+        return f"give {_each(self.job)} {cores} (now {self.old:g})"
 
     def __str__(self) -> str:
         return f"Set the {self.job}'s `cpu` request and limit to {self.new:g}."
@@ -104,8 +104,8 @@ class SetMemory(ActionPart, code="memory"):
 
     @property
     def what(self) -> str:
-        sizes = map(format_bytes, (self.new_bytes, self.old_bytes))
-        return f"give {_each(self.job)} {' in place of '.join(sizes)}"
+        new, old = map(format_bytes, (self.new_bytes, self.old_bytes))
+        return f"give {_each(self.job)} {new} (now {old})"
 
     def __str__(self) -> str:
         size = format_memory(self.new_bytes)
@@ -224,20 +224,32 @@ class Gain(Finding):
         speed += f" (likely {times(low)} to {times(high)})"
         said = [f"it {self.fixes}, and is {speed}" if self.fixes else speed]
         is_same = abs(self.speedup - 1) < 0.03
-        if self.durations_s and not is_same:
-            said.append("{1} in place of {0}".format(*map(format_duration, self.durations_s)))
+        if self.durations_s:
+            said.append(f"taking {_against(*self.durations_s, _hours, is_same)}")
         elif self.steps_s and not is_same:
             steps = (format_seconds(about(each)) for each in self.steps_s)
             said.append("a step of {1} in place of {0}".format(*steps))
         if self.costs:
-            old, new = (about(each, 3) for each in self.costs)
-            change = f"{format_money(abs(old - new))} {'less' if new <= old else 'more'}"
-            said.append(f"for {format_money(new)}, which is {change}")
+            said.append(f"at a cost of {_against(*self.costs, _money, False)}")
         elif self.cost_ratio:
             said.append(f"for {self.cost_ratio:.0%} of the cost")
         elif self.tasks[0] != self.tasks[1]:
             said.append(f"on {format_count(self.tasks[1], 'task')} in place of {self.tasks[0]:,}")
         return ", ".join(said)
+
+
+def _against(old: float, new: float, shown: Callable[[float], str], is_same: bool) -> str:
+    change = f" ({shown(abs(old - new))} {'less' if new <= old else 'more'})"
+    return shown(new) + change * (not is_same)
+
+
+def _hours(seconds: float) -> str:
+    unit_s = 3600 if seconds >= 3600 else 60
+    return format_duration(about(seconds / unit_s) * unit_s)
+
+
+def _money(amount: float) -> str:
+    return format_money(about(amount))
 
 
 class Today(Finding):

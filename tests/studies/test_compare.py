@@ -152,7 +152,8 @@ def test_the_verdict_agrees_with_one_machine_and_with_the_warnings():
     slow_links = simulator.compare(job.vary(network="1 Gbit/s", compute="50 ms")).recommendation
     assert slow_links.startswith("Do not distribute")
     assert "If you must distribute, use balanced" in slow_links and "Use " not in slow_links
-    slow_compute = simulator.compare(job.vary(network="100 Gbit/s", compute="60 s"))
+    small = job.vary({"model.variables.0.shape": [500, 500]})  # too small to split for memory
+    slow_compute = simulator.compare(small.vary(network="100 Gbit/s", compute="60 s"))
     assert slow_compute.recommendation.startswith("Keep round_robin")
     assert "unsplit_variable" in {each.code for each in slow_compute.shown.answer.warnings}
     assert "unsplit_variable" not in {each.code for each in slow_compute.warnings}

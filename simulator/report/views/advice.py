@@ -56,7 +56,7 @@ def _screen(advice: Advice, actions: int, remarks: int, doubts: int) -> View:
     }
     counts = [format_count(count, noun) for noun, count in left.items() if count]
     last = [Line(each.message) for each in advice.remarks[:remarks]]
-    last += [Line(f"`--html page.html` has {' and '.join(counts)}.", "faint")] * bool(counts)
+    last += [Line(f"Add `--html page.html` to see {' and '.join(counts)}.", "faint")] * bool(counts)
     title = Line(scenario_summary(advice.today.placement.scenario), "strong")
     sections = [title, *_state(advice)], *_actions(advice)[:actions], last
     return View("", sections=sections, assumptions=advice.assumptions[:doubts])
@@ -83,7 +83,8 @@ def _actions(advice: Advice) -> list[Section]:
 
 def _order(action: Action, number: int) -> str:
     is_other = number > 1 and not action.extends_first
-    return f"Or just {action.what[0].lower()}{action.what[1:]}" if is_other else action.what
+    start = "Or" if action.parts[1:] else "Or just"
+    return f"{start} {action.what[0].lower()}{action.what[1:]}" if is_other else action.what
 
 
 def _table(advice: Advice) -> Table | None:
