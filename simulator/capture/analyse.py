@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from simulator.capture.costs import with_costs
 from simulator.capture.optimizers import known_name, optimizer_spec
 from simulator.capture.profile import ForwardPass
 from simulator.capture.replay import Entry, add_placement, recorded_cluster
 from simulator.capture.traffic import StepTraffic, TableUse, TrafficCounter, VariableUse
 from simulator.cluster.cluster import Cluster
-from simulator.cluster.transport import Transport
 from simulator.config.load import load
 from simulator.config.scenario import Scenario
 from simulator.findings.capture import (
@@ -43,7 +43,7 @@ from simulator.kernels.optimizer_spec import OptimizerSpec
 from simulator.model.keys import KEY_ROWS, key_rows
 from simulator.model.storage import RESTRICTION_BYTES, STORAGES
 from simulator.model.summarize import summarize_batches
-from simulator.parsing.dtypes import ITEM_BYTES, is_float
+from simulator.parsing.dtypes import is_float
 from simulator.parsing.errors import InputError, quoted
 from simulator.placement.shards import whole_shard
 from simulator.rules import RULES
@@ -59,7 +59,6 @@ _MERE_SUMMARY = 0.02
 _FEW_BATCHES = 32
 _SLOW_INPUT = 2 / 3
 """Of `compute`."""
-_MIN_TIMED_BYTES = 32 << 20
 _HASH_TABLE_OP = re.compile(
     r"Mutable\w*HashTable|HashTableOfTensors|RedisTableOfTensors|KvVarHandle"
 )
@@ -88,7 +87,7 @@ def analyse(recording: Recording, cluster: Cluster | None = None) -> Scenario:
             entry["lookup"] |= _ids(variable, use.table, recording.step, batch_size)
     if hash_tables := _hash_tables(graph):
         config["model"]["missing"] = hash_tables
-    scenario = load(config)
+    scenario = with_costs(load(config), recording, graph)
     warnings = (
         *scenario.model.warnings,
         *(_REMARKS[each]() for each in recording.remarks if each in _REMARKS),
@@ -104,7 +103,6 @@ def analyse(recording: Recording, cluster: Cluster | None = None) -> Scenario:
     return replace(
         scenario,
         model=replace(scenario.model, warnings=tuple(dict.fromkeys(warnings))),
-        transport=_fitted_update(scenario, recording),
         cluster=cluster or scenario.cluster,
     )
 
@@ -165,34 +163,6 @@ def _compute(step: RecordedStep) -> tuple[float, float]:
 def _input_s(step: RecordedStep) -> float:
     """Waits for a disk or for a core are this machine's, and not the job's."""
     return min(step.times.input_wall_s, step.times.input_cpu_s)
-
-
-def _fitted_update(scenario: Scenario, recording: Recording) -> Transport:
-    """The transport, with the rates at which the recording's machine updated the large variables.
-
-    Those differ fourfold between builds of TensorFlow, as one pools memory and another maps it
-    anew for each temporary. Smaller updates are too short to time, and leave the defaults.
-    """
-    transport, times = scenario.transport, recording.step.times
-    written_bytes = allocated_bytes = 0.0
-    for spec, variable in zip(scenario.model.variables, recording.variables, strict=True):
-        optimizer = scenario.optimizer_of(spec)
-        by_rows = bool(spec.lookup and spec.lookup.gradient == "sparse")
-        held = (s for s, rows in zip(variable.shapes, variable.held_rows, strict=True) if not rows)
-        sizes = [math.prod(shape) * ITEM_BYTES[spec.dtype] for shape in held]
-        if spec.trainable and (not by_rows or optimizer.rewrites_whole_table):
-            size_bytes = spec.pushes * sum(each for each in sizes if each >= _MIN_TIMED_BYTES)
-            written_bytes += size_bytes * optimizer.passes(by_rows)
-            allocated_bytes += size_bytes * optimizer.allocations(by_rows)
-    update_s = 0.0 if recording.is_sync else times.update_cpu_s or 0.0
-    if not allocated_bytes or update_s < times.cpu_s / 2:  # lost in the worker's own variation
-        return transport
-    allocation_s = max(update_s - written_bytes / transport.update_bytes_per_s, update_s / 100)
-    return replace(
-        transport,
-        update_bytes_per_s=float(f"{written_bytes / (update_s - allocation_s):.3g}"),
-        allocation_bytes_per_s=float(f"{allocated_bytes / allocation_s:.3g}"),
-    )
 
 
 def _wire_dtype(variables: Sequence[RecordedVariable], uses: Sequence[VariableUse]) -> str | None:

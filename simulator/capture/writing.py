@@ -18,7 +18,7 @@ _ABOUT = {
     "here or on a variable, is how the program splits.",
     "workload": "`compute` is a worker's step, less the update. Correct it if your workers differ "
     "from the machine that it was timed on.",
-    "transport": "How fast that machine updated the large variables.",
+    "transport": "What CPU work costs on that machine. Delete it to use the defaults.",
     "model": "In creation order. `reads` and `writes` count whole pulls and pushes in a step.",
 }
 _HARDWARE_EXAMPLE = "# hardware:\n#   default: {network: 10 Gbit/s, memory: 32 GiB, cores: 8}\n"

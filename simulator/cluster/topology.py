@@ -63,6 +63,8 @@ class Topology:
             ),
         )
         own = [task.hardware.cores or DEFAULT_CORES for task in self.tasks]
+        jobs = [task.job for task in self.tasks]
+        self.chief = next((jobs.index(job) for job in ("chief", "master") if job in jobs), NONE)
         self.cores = (
             *(Resource("cores", t.device, (i,), own[i]) for i, t in enumerate(self.tasks)),
             *(
@@ -70,10 +72,12 @@ class Topology:
                 for host, each in on_host.items()
                 if len(each) > 1
             ),
-            Resource("cores", "coordinator", (), 1),
+            Resource(
+                "cores", "coordinator", (), 1 if self.chief == NONE else min(own[self.chief], 1)
+            ),
         )
         """Each task's own limit, by its index; the cores of each host that tasks share; and last
-        the one core that a coordinator's Python can use."""
+        what a coordinator's Python can use of the chief's, which is one at most."""
         self.host_link = self._by_task(self.links, range(len(on_host)))
         self.uplink = self._by_task(self.links, range(len(on_host), len(self.links)))
         self.host_cores = self._by_task(self.cores, range(len(self.tasks), len(self.cores)))

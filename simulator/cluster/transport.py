@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 import tomllib
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from simulator.parsing.keys import (
     BYTE_RATE,
     BYTES,
     POSITIVE_BYTES,
     SECONDS,
+    TEXT,
     TRUTH,
     key,
     keys_of,
@@ -23,6 +26,7 @@ from simulator.parsing.numbers import parse_number
 
 MIN_EFFICIENCY = 1e-6
 MAX_DUPLEX_RATIO = 1_000_000
+_CORES = within(parse_number, 1, 100_000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,7 @@ class Transport:
     """A transport acts by its parameters alone. Their defaults here are those of `ideal`."""
 
     name: str = key(one_of(["grpc", "ideal"]), "The parameters to start from.", default="grpc")
+    timed_on: str | None = key(TEXT, "The machine whose CPU times these are. `capture` writes it.")
     efficiency: float = key(
         within(parse_number, MIN_EFFICIENCY, 1),
         "The share of a link's nominal rate that carries payload.",
@@ -52,9 +57,12 @@ class Transport:
     )
     function_s: float = key(
         SECONDS,
-        "With a coordinator, one core's time at each end to run a task's part of a step.",
+        "One core's time, at each end, to start a ps's part of a step.",
         name="function_time",
         default=0.0,
+    )
+    read_s: float = key(
+        SECONDS, "The coordinator's time for one of `chief_reads`.", name="read_time", default=0.0
     )
     collective_s: float = key(
         SECONDS,
@@ -74,11 +82,20 @@ class Transport:
         name="update_rate",
         default=math.inf,
     )
-    optimizer_s: float = key(
+    op_s: float = key(
+        SECONDS, "One core's time for each op of an update.", name="op_time", default=0.0
+    )
+    row_s: float = key(
         SECONDS,
-        "One core's time for the many small ops that `api: keras` runs to update a shard.",
-        name="optimizer_time",
+        "One core's time to find, merge and update a pushed row, and again for each 64 bytes of it.",
+        name="row_time",
         default=0.0,
+    )
+    update_cores: float = key(
+        _CORES, "The most cores that the update of one whole shard can use.", default=math.inf
+    )
+    connection_cores: float = key(
+        _CORES, "The most cores that a worker's connection can use at each end.", default=math.inf
     )
     allocation_bytes_per_s: float = key(
         BYTE_RATE,
@@ -143,13 +160,19 @@ class Transport:
     def is_ideal(self) -> bool:
         return self.efficiency == 1 and not self.uses_cores
 
+    @property
+    def remote_read_s(self) -> float:
+        """A ps's time for one of the coordinator's reads: it starts the read, and sends a tensor."""
+        return self.function_s + 2 * self.request_s
+
     def transfer_s(self, tensors: float, size_bytes: float) -> float:
         """One core's time, at each end, to request tensors and copy their bytes."""
         return tensors * self.request_s + size_bytes / self.copy_bytes_per_s
 
     def slower_cpu(self, factor: float) -> Transport:
         """With every parameter that is a core's time taking `factor` times as long."""
-        times = "request_s", "step_s", "dispatch_s", "function_s", "collective_s", "optimizer_s"
+        times: tuple[str, ...] = "request_s", "step_s", "dispatch_s", "function_s", "collective_s"
+        times += "read_s", "op_s", "row_s"
         rates = [
             f"{what}_bytes_per_s"
             for what in ("copy", "update", "allocation", "connection", "reduce")
@@ -169,9 +192,14 @@ class Transport:
         return {"name": self.name, **changed} if changed else self.name
 
 
+@cache
+def measurements(name: str) -> dict[str, Any]:
+    """A preset's data file, which also says how each parameter was measured."""
+    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))
+
+
 def _measured(name: str) -> Transport:
-    """A preset from its data file, which also says how each parameter was measured."""
-    tables = tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))
+    tables = measurements(name)
     keys = (each for each in keys_of(Transport).values() if each.name in tables)
     values = {k.field: k.kind.parse(tables[k.name]["value"]) for k in keys if k.kind}
     return Transport(name, **values)

@@ -66,6 +66,9 @@ class Workload:
     steps_per_execution: int = key(
         POSITIVE_COUNT, "The steps in each function that the coordinator hands out.", default=1
     )
+    shared_tensors: int = key(
+        COUNT, "Small tensors, such as a learning rate, that every ps gets in each step.", default=0
+    )
     schedule: Literal["phased", "overlapped"] = key(
         one_of(["phased", "overlapped"]),
         "Whether transfers overlap with compute.",

@@ -90,6 +90,19 @@ class VariableSpec:
         "How often a step reads all of it on its own ps, as a regularizer does.",
         default=0,
     )
+    extra_ops: int = key(
+        COUNT, "Ops on a shard's ps in each step, beyond its optimizer's usual ones.", default=0
+    )
+    extra_tensors: int = key(
+        COUNT,
+        "Small tensors that travel for a shard in each step, beside values, ids and gradients.",
+        default=0,
+    )
+    chief_reads: int = key(
+        _TIMES_A_STEP,
+        "How often the coordinator reads it for each function that it hands out.",
+        default=0,
+    )
     optimizer: OptimizerSpec | None = key(
         None, "This variable's optimizer, in place of the workload's."
     )

@@ -21,6 +21,7 @@ from .timing import (
     usable_cores,
     wall_and_cpu_s,
 )
+from .unit_times import unit_times_s
 from .variants import (
     NodeDefs,
     Taps,
@@ -326,6 +327,7 @@ class StepObserver:
             usable_cores(),
             has_gpu,
             machine_name(has_gpu),
+            unit_times_s(),
         )
 
 

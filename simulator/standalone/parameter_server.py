@@ -49,6 +49,17 @@ def on_schedule(hook: Callable[[Any], None]) -> None:
     wrap(closure_class, "__init__", make)
 
 
+def on_eager_read(hook: Callable[[Any], None]) -> None:
+    """`hook(handle)` sees each read outside a function. On a cluster, that is a call to a ps."""
+
+    def read(original: Any, resource: Any, *args: Any, **kwargs: Any) -> Any:
+        if tf.executing_eagerly():
+            hook(resource)
+        return original(resource, *args, **kwargs)
+
+    wrap(private("ops.gen_resource_variable_ops"), "read_variable_op", read)
+
+
 def ops_with_callees(graph: Any) -> Iterator[Any]:
     """Those of a function's graph, and of each function that it calls."""
     yield from graph.get_operations()

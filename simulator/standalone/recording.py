@@ -74,6 +74,8 @@ class RecordedVariable:
     init_size: int = 0
     is_restricted: bool = False
     has_fixed_cut: bool = False
+    chief_reads: int = 0
+    """By the program's own loop, for each function that it schedules."""
 
     @property
     def shape(self) -> list[int]:
@@ -106,6 +108,10 @@ class RecordedTimes:
     cores: int
     has_gpu: bool
     machine: str
+    units_s: dict[str, float] = field(default_factory=dict)
+    """From `unit_times.py`."""
+    loop_cpu_s: float = 0.0
+    """The program's own work between two functions that it schedules."""
 
 
 @dataclass

@@ -5,9 +5,11 @@ The strategy is the real class, so variables are split, dealt out and updated as
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import re
+import time
 from typing import Any, Callable, NoReturn
 
 from .functions import FunctionStep
@@ -26,6 +28,7 @@ from .observation import StepObserver
 from .parameter_server import (
     cluster_of,
     create_stand_in,
+    on_eager_read,
     on_strategy_variable,
     ops_with_callees,
     partitioner_of,
@@ -77,6 +80,10 @@ class StrategyRecorder:
         self._restarts: list[Callable[[], None]] = []
         self._scheduled: list[tuple[Any, Callable[[], Any]]] = []
         self._strategy: Any = None
+        self._reads: list[Holder | None] = []
+        self._left_s = 0.0
+        self._gaps: list[tuple[float, list[Holder | None]]] = []
+        """The CPU time and the reads of the program's loop, between two scheduled steps."""
         self.is_build = is_build
         """Whether the program is only a `build` function, with one step and no cluster."""
         self.remarks: list[str] = []
@@ -89,6 +96,7 @@ class StrategyRecorder:
         on_update(self._see_update)
         on_lookup(self._see_lookup)
         on_addons_table(self._see_table)
+        on_eager_read(lambda handle: self._reads.append(self._holders.get(id(handle))))
 
     def _see_task(self, device: Any) -> None:
         self._task = device.task or 0
@@ -213,6 +221,8 @@ class StrategyRecorder:
 
     def schedule(self, strategy: Any, function: Any, args: Any, kwargs: Any) -> Any:
         """What does not train is run at once, as a worker would run it."""
+        if self._scheduled:
+            self._gaps.append((time.thread_time() - self._left_s, self._reads))
         known = next((each for each in self._scheduled if each[0] is function), None)
         if not known:
             call = self._as_one_step(function, tuple(args or ()), kwargs or {})
@@ -227,6 +237,7 @@ class StrategyRecorder:
         self._scheduled.append(known)
         if len(self._scheduled) >= _WATCHED_CALLS:
             self.join()
+        self._reads, self._left_s = [], time.thread_time()
         return remote_value(self.join)
 
     def _as_one_step(self, function: Any, args: tuple[Any, ...], kwargs: Any) -> Callable[[], Any]:
@@ -261,6 +272,9 @@ class StrategyRecorder:
                 "the step uses no weight that was created under the strategy. Create the model, "
                 "its optimizer and its metrics inside `strategy.scope()`, or inside `build`."
             )
+        loop_cpu_s, reads = min(self._gaps, key=lambda gap: gap[0], default=(0.0, []))
+        for index, count in collections.Counter(each.variable for each in reads if each).items():
+            self._inventory.variables[index].chief_reads = count
         self.remarks += ["clips_each"] * clips_each_gradient(ops_with_callees(function.graph))
         placed = FunctionStep(function, self._inventory, self._holders, self._restart)
         placed.draws_are_steps = is_one_step
@@ -271,6 +285,7 @@ class StrategyRecorder:
         except StopIteration as end:
             recorded = end.value
         recorded.steps_per_execution *= self.steps_per_execution
+        recorded.times.loop_cpu_s = loop_cpu_s
         outside = [_name(each) for each, holder in zip(function.variables, used) if not holder]
         if any(each.storage for each in self._inventory.variables):
             # A hash table's devices do hold, and Addons makes variables of its own on the chief.

@@ -12,6 +12,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -44,6 +45,10 @@ class _Bundle(NamedTuple):
     is_table: bool
 
 
+_Read = tuple[int, int, float]
+"""A shard that the coordinator reads, its holder, and how often for each step."""
+
+
 def describe_step(
     scenario: Scenario,
     shards: Sequence[Shard],
@@ -71,6 +76,10 @@ def describe_step(
         if variable.storage
         if 0 < (it := usages.access(variable)).initial_bytes < it.arrays * variable.row_bytes
     }
+    read = [
+        (index, held_by[index]) for index, each in enumerate(shards) if each.variable.chief_reads
+    ]
+    reads = [(*each, usages.chief_reads(shards[each[0]])) for each in read]
     return Step(
         scenario,
         Topology(scenario.cluster, scenario.transport),
@@ -79,7 +88,7 @@ def describe_step(
         held_by,
         tuple(index_of[worker.device] for worker in scenario.workers),
         tuple(
-            _Writer(scenario, usages, traffic, kind, slots_first).write(shares, bundles)
+            _Writer(scenario, usages, traffic, kind, slots_first).write(shares, bundles, reads)
             for kind in kinds
         ),
         tuple(kinds.index(worker.accelerators) for worker in scenario.workers),
@@ -88,11 +97,8 @@ def describe_step(
 
 def holder_start_s(scenario: Scenario) -> float:
     """One core's time, at each end, for the request that starts a holder's part of a step."""
-    return scenario.transport.request_s + _has_coordinator(scenario) * scenario.transport.function_s
-
-
-def _has_coordinator(scenario: Scenario) -> bool:
-    return scenario.rules.has_coordinator and not scenario.workload.replicates
+    transport = scenario.transport
+    return transport.function_s + (1 + scenario.workload.shared_tensors) * transport.request_s
 
 
 def _stages(
@@ -132,14 +138,17 @@ class _Writer:
         self._kinds, self._quorum = usages.worker_kinds, usages.quorum or 0
         self._workers = len(scenario.workers)
         self._trips = int(scenario.transport.control_messages)
-        self._has_coordinator = _has_coordinator(scenario)
+        self._has_coordinator = usages.has_coordinator
         self._ops: list[Op] = []
         self._started: set[int] = {NEXT}
 
-    def write(self, shares: Sequence[float], bundles: Sequence[_Bundle]) -> Template:
-        held = [bundle for bundle in bundles if bundle.holder != SELF]
-        released = self._compute(shares, self._pull(held, self._start()))
-        ends = [released[0], *self._push(held, released)]
+    def write(
+        self, shares: Sequence[float], bundles: Sequence[_Bundle], reads: Iterable[_Read]
+    ) -> Template:
+        held, start = [bundle for bundle in bundles if bundle.holder != SELF], self._start()
+        ends = self._chief_reads(reads, start)
+        released = self._compute(shares, self._pull(held, start))
+        ends += [released[0], *self._push(held, released)]
         for bundle in bundles:
             if bundle.holder == SELF:
                 ends += self._ring(bundle.shards, not bundle.is_table, released[0])
@@ -162,8 +171,17 @@ class _Writer:
         transport = self._transport
         has_ring = self._scenario.workload.replicates and self._workers > 1
         core_s = transport.step_s + has_ring * transport.collective_s
-        core_s += self._has_coordinator * transport.function_s
         return self._add(Op(Kind.WORK, Phase.PULL, core_s=core_s))
+
+    def _chief_reads(self, reads: Iterable[_Read], start: int) -> list[int]:
+        """The program's loop runs ahead of the workers, so they wait only if it falls behind."""
+        costs = self._transport.read_s, self._transport.remote_read_s
+        return [
+            self._add(Op(Kind.WORK, Phase.WAIT, (start,), peer, (shard,), core_s=times * core_s))
+            for shard, holder, times in reads
+            for peer, core_s in zip((COORDINATOR, holder), costs, strict=True)
+            if times * core_s
+        ]
 
     def _pull(self, bundles: Iterable[_Bundle], start: int) -> dict[int, list[int]]:
         """Returns what each stage waits for."""
@@ -216,7 +234,7 @@ class _Writer:
                 after, row_update_s = self._join(after), self._quorum_total(pushed).row_update_s
             slowdown = update_slowdown(self._scenario.cluster.tasks[holder])
             core_s = (total.whole_update_s + row_update_s) * slowdown
-            update = Op(Kind.UPDATE, Phase.PUSH, (after,), holder, pushed, core_s=core_s)
+            update = self._update(after, holder, pushed, core_s)
             applied[holder].append(self._add(update._replace(quorum=self._quorum)))
         return [self._confirm(holder, tuple(updates)) for holder, updates in applied.items()]
 
@@ -245,7 +263,16 @@ class _Writer:
                 after = self._add(Op(Kind.WORK, Phase.PUSH, (after,), core_s=core_s))
             after = self._join(after)
         core_s = own.whole_update_s + everyone.row_update_s
-        return [self._add(Op(Kind.UPDATE, Phase.PUSH, (after,), SELF, pushed, core_s=core_s))]
+        return [self._add(self._update(after, SELF, pushed, core_s))]
+
+    def _update(self, after: int, holder: int, shards: tuple[int, ...], core_s: float) -> Op:
+        """Shards are updated side by side. One shard's rows are merged on one core."""
+        each = [(self._own[n].whole_update_s, self._own[n].row_update_s) for n in shards]
+        gradients, cores = max(self._quorum, 1), self._transport.update_cores
+        longest_s = max(whole_s / cores + gradients * row_s for whole_s, row_s in each)
+        all_s = sum(whole_s + gradients * row_s for whole_s, row_s in each)
+        most = all_s / longest_s if longest_s else math.inf
+        return Op(Kind.UPDATE, Phase.PUSH, (after,), holder, shards, core_s=core_s, most_cores=most)
 
     def _transfer(
         self, kind: Kind, peer: int, shards: tuple[int, ...], size_bytes: float, tensors: int
@@ -255,7 +282,18 @@ class _Writer:
         if peer not in self._started:
             self._started.add(peer)
             core_s += holder_start_s(self._scenario)
-        return Op(kind, phase, (), peer, shards, size_bytes, core_s, link_bytes=size_bytes)
+        most = self._transport.connection_cores
+        return Op(
+            kind,
+            phase,
+            (),
+            peer,
+            shards,
+            size_bytes,
+            core_s,
+            link_bytes=size_bytes,
+            most_cores=most,
+        )
 
     def _quorum_total(self, shards: Sequence[int]) -> Traffic:
         """Of as many average workers as make one update."""

@@ -52,6 +52,8 @@ class _Lanes(NamedTuple):
     """The share of the compute that cannot start until the pull has arrived."""
     after_push: Floats
     """The share that is still to be done when the push is released."""
+    update_cores: Floats
+    """The most that the update after a push can use."""
 
 
 class Estimator:
@@ -70,8 +72,11 @@ class Estimator:
         self.compute_s = np.c_[[self.step.mean_compute_s(kind[0]) for kind in self.kinds]]
         self.slowdowns = np.array(list(map(update_slowdown, scenario.cluster.ps)))
         ops = list(self.step.templates[0].ops())
-        work_s = {op.peer: op.core_s for op in ops if op.kind == Kind.WORK}
+        work_s = {op.peer: op.core_s for op in ops if op.kind == Kind.WORK and not op.shards}
         self.start_s, self.dispatch_s = work_s[SELF], work_s.get(COORDINATOR, 0)
+        read_s = sum(op.core_s for op in ops if op.peer == COORDINATOR and op.shards)
+        read_s /= len(scenario.cluster.ps)  # each of which holds everything here
+        self.coordinator_s = (self.dispatch_s + read_s) / (topology.cores[-1].capacity or 1)
         self.trips = max(op.trips for op in ops if op.kind in (Kind.PULL, Kind.WAIT))
         self._id_shares = np.array(
             [_id_share(self.step.usages, v) for v in scenario.model.variables]
@@ -135,11 +140,13 @@ class _Plans:
         self._overlapped = job.is_merged * (1 - 1 / work[:, None, :, -1].clip(1))
         """Tables that share a place still travel in turn, so all but one hide this much."""
         self._update_s = update_s = update_s * job.slowdowns
+        self._alone_s = update_s * (1 - self._overlapped) / job.lanes.update_cores
+        """However many cores its ps has."""
         start_s = (self._pulled + self._pushed).any(axis=0) * holder_start_s(job.step.scenario)
         copy_s, none = pull_s.sum(axis=0) + start_s, 0 * start_s
         self._copy_s = np.tensordot(job.lanes.before, pull_s, 1) + start_s
         onward = [each[::-1].cumsum(axis=0)[::-1] for each in (self._pushed, push_s, update_s)]
-        self._onward_bytes, _, self._onward_update_s = onward
+        self._onward_bytes, self._onward_copy_s, self._onward_update_s = onward
         """Of a push and all later ones."""
         onward_s = on.demand(Stream(on.push, *onward)).busy_s
         self._onward = onward_s / onward_s[0].clip(TINY)
@@ -174,7 +181,7 @@ class _Plans:
         sent_s, confirmed_s = self._pushed_s(by_phase[_PUSH], released_s)
         steps_s = np.maximum(confirmed_s, computed_s[..., 0]) + job.start_s + job.dispatch_s
         if not job.step.quorum:
-            steps_s = np.maximum(steps_s, len(job.step.workers) * job.dispatch_s)
+            steps_s = np.maximum(steps_s, len(job.step.workers) * job.coordinator_s)
         weights = self._pushed / self._pushed.sum(axis=(0, 3), keepdims=True).clip(TINY)
         opens_s = np.hstack([0 * sent_s, 0 * sent_s, (released_s * weights).sum(axis=(0, 3))])
         closes_s = np.hstack([ids_s[-1].max(axis=2), arrived_s.max(axis=(0, 3)), sent_s])
@@ -197,6 +204,7 @@ class _Plans:
         """Both ends copy a transfer while it travels."""
         share = core_s / self._phases[phase].core_s.clip(TINY)
         copied_s = self._on.cores.along(met.busy_s).max(axis=-3) * share
+        copied_s = np.maximum(copied_s, core_s / self._job.step.scenario.transport.connection_cores)
         return np.maximum(self._wire_s(phase, met, size_bytes), copied_s)
 
     def _arrived_s(self, met: Demand, ids_s: Floats) -> Floats:
@@ -219,7 +227,9 @@ class _Plans:
         onward_s = met.busy_s * self._onward
         wire_s = self._wire_s(_PUSH, met, self._onward_bytes, on.push.along(onward_s))
         sent_s = np.maximum.accumulate((released_s + wire_s) * is_pushed)
-        served_s = (released_s + on.cores.along(onward_s).max(axis=-3)) * is_pushed
+        copy_s = self._onward_copy_s / job.step.scenario.transport.connection_cores
+        copy_s = np.maximum(copy_s, on.cores.along(onward_s).max(axis=-3))
+        served_s = (released_s + copy_s) * is_pushed
         taken_s = np.maximum(sent_s, served_s).max(axis=(0, 3))
         sent_s[:-1] -= wire_s[1:]
         own_s = np.split(self._own[0], 3, axis=1)[_PUSH].clip(TINY)
@@ -227,6 +237,7 @@ class _Plans:
         hidden_s = self._update_s * self._overlapped
         unit_s = on.server_cores.along(waits * on.unit_s).max(axis=-3)
         applied_s = np.maximum(sent_s + unit_s * (self._onward_update_s - hidden_s), served_s)
+        applied_s = np.maximum(applied_s, sent_s + self._alone_s)
         confirmed_s = (applied_s + (1 + job.trips) * on.latency_s) * is_pushed
         return taken_s, confirmed_s.max(axis=(0, 3))
 
@@ -276,6 +287,7 @@ def _open_step(scenario: Scenario, max_stages: int | None) -> tuple[Step, _Lanes
 
     left = np.cumsum([op.share for op in ops][::-1])[::-1]
     needed = {n: left[index] for index, op in enumerate(ops) if op.share for n in op.waits_for}
+    cores_of = {op.shards: op.most_cores for op in ops if op.kind == Kind.UPDATE}
     shuffled = by_place([ops[n].shuffled for n in pulls])
     return step, _Lanes(
         place_of(pulls),
@@ -284,6 +296,7 @@ def _open_step(scenario: Scenario, max_stages: int | None) -> tuple[Step, _Lanes
         by_place([ops[ops[n].waits_for[0]].kind == Kind.IDS for n in pulls]),
         by_place([needed.get(n, 0) for n in pulls]),
         by_place([left[ops[n].waits_for[0] + 1] for n in pushes]),
+        by_place([cores_of[ops[n].shards] for n in pushes]).clip(1),
     )
 
 

@@ -110,11 +110,13 @@ class LoadTable:
             for n in workers:
                 compute_s = step.mean_compute_s(n) * step.compute_cores(n)
                 core_s[step.workers[n]] += self._steps[n] * (own_s + compute_s)
+        if self._topology.chief != NONE:
+            core_s[self._topology.chief] += dispatch_s
         *of_tasks, coordinator = self._topology.cores
         loads = [
             Load(c, sum(core_s[task] for task in c.tasks) / (c.capacity or 1)) for c in of_tasks
         ]
-        return [*loads, Load(coordinator, dispatch_s)]
+        return [*loads, Load(coordinator, dispatch_s / (coordinator.capacity or 1))]
 
     def link_of(self, task: int) -> Load:
         return self.links[self._topology.host_link[task]]

@@ -65,6 +65,8 @@ class Sharing:
         self.host_cores = np.full(len(self.cores), NONE)
         """By set of cores, the host's set that must also do its work."""
         self.host_cores[: len(step.tasks)] = topology.host_cores
+        if topology.chief != NONE:
+            self.host_cores[coordinator] = topology.host_cores[topology.chief]
 
 
 def _lanes(step: Step) -> list[Lane]:

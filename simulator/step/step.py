@@ -71,7 +71,7 @@ class Op(NamedTuple):
     """Earlier operations: this worker's own, or ones that happen once for all."""
     peer: int = SELF
     shards: tuple[int, ...] = ()
-    """What it carries or updates."""
+    """What it carries, updates, or reads for the coordinator."""
     bytes: float = 0.0
     core_s: float = 0.0
     """One core's time on the peer, with any slowdown. Both ends of a transfer pay it, unless they
@@ -86,6 +86,8 @@ class Op(NamedTuple):
     """What its links could carry in the time that it holds them: `bytes`, or more for a ring."""
     shuffled: bool = False
     """Whether it and its like on a connection travel in no particular order."""
+    most_cores: float = 1.0
+    """That can share its `core_s`. All of a worker's transfers with one peer share as many."""
 
 
 class Template(NamedTuple):
@@ -108,6 +110,7 @@ class Template(NamedTuple):
     quorum: tuple[int, ...]
     link_bytes: tuple[float, ...]
     shuffled: tuple[bool, ...]
+    most_cores: tuple[float, ...]
 
     def ops(self) -> Iterator[Op]:
         return map(Op._make, zip(*self, strict=True))
@@ -160,7 +163,8 @@ class Step:
     @property
     def fixed_s(self) -> float:
         """The work in a step that more cores do not shorten."""
-        return sum(op.core_s for op in self.templates[0].ops() if op.kind == Kind.WORK)
+        work = (op for op in self.templates[0].ops() if op.kind == Kind.WORK)
+        return sum(op.core_s for op in work if not op.shards)
 
     @property
     def kept_share(self) -> float:

@@ -15,6 +15,8 @@ from simulator.step.memory import footprint, stored_bytes
 from strategies.interface import Memory as Memory
 
 _MIN_MAPPED_BYTES = 32 << 20  # glibc recycles smaller arrays, so they cause no page faults
+_CACHE_LINE_BYTES = 64
+_OPS_TO_MERGE_ROWS, _OPS_OF_A_KERAS_UPDATE = 4, 10
 
 
 class Access(NamedTuple):
@@ -96,6 +98,7 @@ class Usages:
         self._wire_dtype = scenario.workload.wire_dtype or ""
         self._wire_item_bytes = ITEM_BYTES.get(self._wire_dtype, math.inf)
         self._workers = len(scenario.workers)
+        self.has_coordinator = scenario.rules.has_coordinator and not scenario.workload.replicates
         self.worker_kinds = Counter(worker.accelerators for worker in scenario.workers)
         """How many workers have each number of accelerators."""
         self.quorum = (
@@ -157,18 +160,33 @@ class Usages:
         if variable.storage:  # each key is found to be read, and again to be written
             scanned_bytes += (1 + pushes) * arrays * rows * (KEY_COST_BYTES + variable.row_bytes)
             update_s *= not variable.storage.updates_on_worker
-        scan_s = scanned_bytes / self._transport.update_bytes_per_s
+        row_s = scanned_bytes / self._transport.update_bytes_per_s
+        if pushes_rows and not variable.storage:
+            lines = 1 + variable.row_bytes / _CACHE_LINE_BYTES
+            row_s += pushes * rows * lines * self._transport.row_s
+        ops_s = pushes * self.ops(variable, pushes_rows) * self._transport.op_s
         return Traffic(
             id_bytes,
             pull_bytes,
             pushes * push_bytes,
             gathers * (1 + access.initial_bytes // max(variable.row_bytes, 1)),
             pulls + gathers * arrays,
-            pushes * (arrays + sends_ids),
-            scan_s + (0.0 if is_whole else pushes * update_s),
-            pushes * update_s if is_whole else 0.0,
+            pushes * (arrays + sends_ids) + bool(pushes) * variable.extra_tensors,
+            row_s + (0.0 if is_whole else pushes * update_s),
+            ops_s + (pushes * update_s if is_whole else 0.0),
             temporary_bytes if pushes else 0.0,
         )
+
+    def ops(self, variable: VariableSpec, by_rows: bool) -> int:
+        """Of one update of a shard."""
+        is_keras = variable.trainable and self.scenario.optimizer_of(variable).api == "keras"
+        usual = 1 + by_rows * _OPS_TO_MERGE_ROWS + is_keras * _OPS_OF_A_KERAS_UPDATE
+        return usual + variable.extra_ops
+
+    def chief_reads(self, shard: Shard) -> float:
+        """For each step of a worker."""
+        reads = shard.variable.chief_reads * self.has_coordinator
+        return reads / self.scenario.workload.steps_per_execution
 
     def of(self, shard: Shard) -> Usage:
         sent = pushed = ids = tensors = row_update_s = whole_update_s = temporary = 0.0
@@ -184,6 +202,8 @@ class Usages:
             update_s = whole_update_s + row_update_s * self.quorum / self._workers
         else:
             update_s = whole_update_s * self._workers + row_update_s
+        if shard.variable.chief_reads:
+            update_s += self._workers * self.chief_reads(shard) * self._transport.remote_read_s
         service_s = self._transport.transfer_s(tensors, sent + pushed + ids)
         lookup, in_flight = shard.variable.lookup, pushed
         is_sparse = lookup and lookup.gradient == "sparse"
@@ -211,7 +231,6 @@ class Usages:
         optimizer = self.scenario.optimizer_of(variable)
         passes = optimizer.passes(sparse)
         core_s = passes * size_bytes / transport.update_bytes_per_s
-        core_s += transport.optimizer_s * (optimizer.api == "keras")
         if size_bytes >= _MIN_MAPPED_BYTES:
             core_s += optimizer.allocations(sparse) * size_bytes / transport.allocation_bytes_per_s
         return core_s, optimizer.temporaries(sparse) * size_bytes

@@ -66,6 +66,8 @@ class Pacer(Mailbox):
         self._events: list[tuple[float, int, Callable[[], None]]] = []
         self._event_numbers = count()
         self._cores_free_s = [0.0] * len(sharing.cores)
+        self._pairs_free_s: dict[tuple[int, int], float] = {}
+        """By worker and peer: when the cores that their connection can use have done its work."""
         self._once: dict[int, tuple[int, float]] = {}
         self._steps = [0] * len(program.workers)
         self._idle: dict[_Connection, None] = {}
@@ -129,8 +131,13 @@ class Pacer(Mailbox):
         connection.sending, clock_s = (client, hold), self._clock_s
         ends = {self._program.workers[hold.worker], self._peer_cores(hold)}
         copied_s = [self._book(cores, hold.core_s) for cores in ends if len(ends) > 1]
-        connection.earliest_s = max(copied_s, default=0)
         op = self._program.ops[hold.op]
+        if copied_s:
+            pair = hold.worker, op.peer
+            alone_s = max(self._pairs_free_s.get(pair, 0), clock_s) + hold.core_s / op.most_cores
+            self._pairs_free_s[pair] = alone_s
+            copied_s.append(alone_s)
+        connection.earliest_s = max(copied_s, default=0)
         size_bytes = hold.size_bytes * (op.link_bytes / op.bytes if op.bytes else 1)
         if not connection.has_links:
             sent_s = clock_s + size_bytes / connection.cap_bytes_per_s
@@ -158,8 +165,7 @@ class Pacer(Mailbox):
         step, done_s = self._once.get(hold.op, (-1, 0.0))
         if not op.quorum or hold.step > step:
             done_s = self._book(self._peer_cores(hold), hold.core_s)
-            if op.kind == Kind.WORK:  # which only one core can do
-                done_s = max(done_s, self._clock_s + hold.core_s)
+            done_s = max(done_s, self._clock_s + hold.core_s / op.most_cores)
             self._once[hold.op] = hold.step, done_s
         self._at(max(done_s, self._clock_s), partial(self._release, client, hold))
 

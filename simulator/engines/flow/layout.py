@@ -155,6 +155,7 @@ def _ops(
             for name in ("link_bytes", "core_s")
         },
         **{name: getattr(first, name) for name in ("share", "kind", "phase", "trips", "quorum")},
+        alone_s=[np.divide(each.core_s, each.most_cores) for each in step.templates],
         peer=[column_of[op.peer] for op in ops],
         lane=lane,
         needs=[op.quorum if op.kind == Kind.JOIN else len(op.waits_for) for op in ops],

@@ -78,7 +78,7 @@ def _run(layout: Layout, steps: int, trial: int) -> Run:
         records(state.PROGRESS, (workers + 1, len(ops))),
         layout.lanes.copy(),
         layout.order.copy(),
-        layout.peers,
+        layout.peers.copy(),
         layout.cores.copy(),
         layout.workers.copy(),
         np.empty(most_finished, state.FINISHED),

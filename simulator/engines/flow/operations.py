@@ -15,8 +15,7 @@ from simulator.engines.flow.fairness import extend_flow, queueing_s, start_flow,
 from simulator.engines.flow.state import Network, Records, Run, compiled, set_timer
 from simulator.step.step import Kind, Phase
 
-_LAST_TRANSFER, _COMPUTE, _WORK = int(Kind.GATHER), int(Kind.COMPUTE), int(Kind.WORK)
-_WAIT = int(Phase.WAIT)
+_LAST_TRANSFER, _COMPUTE, _WAIT = int(Kind.GATHER), int(Kind.COMPUTE), int(Phase.WAIT)
 
 
 @compiled
@@ -128,10 +127,12 @@ def _copy(run: Run, lane: Records, now_s: float) -> float:
     """Both ends copy a transfer while it travels. Returns its bytes."""
     worker = run.workers[lane.worker]
     op = run.ops[worker.template, run.order[lane.worker, lane.cursor]]
-    peer, lane.earliest_s = run.peers[lane.worker, op.peer].cores, now_s
-    if op.core_s and peer != worker.task:
+    peer, lane.earliest_s = run.peers[lane.worker, op.peer], now_s
+    if op.core_s and peer.cores != worker.task:
+        peer.free_s = max(peer.free_s, now_s) + op.alone_s
         lane.earliest_s = max(
-            _occupy(run, peer, op.core_s, now_s, now_s),
+            peer.free_s,
+            _occupy(run, peer.cores, op.core_s, now_s, now_s),
             _occupy(run, worker.task, op.core_s, now_s, now_s),
         )
     return float(op.link_bytes)
@@ -170,7 +171,7 @@ def _perform(run: Run, index: int, op: Records, ready_s: float, now_s: float) ->
         if not op.core_s:
             return ready_s
         end_s = _occupy(run, run.peers[index, op.peer].cores, op.core_s, ready_s, now_s)
-        return max(end_s, ready_s + op.core_s) if op.kind == _WORK else end_s
+        return float(max(end_s, ready_s + op.alone_s))
     worker = run.workers[index]
     took_s: float = op.share * run.compute_s[index, worker.step]
     if worker.compute_cores:

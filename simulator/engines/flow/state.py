@@ -86,14 +86,16 @@ its random numbers. However fast the wire, the present transfer does not arrive 
 """
 
 OP = _record(
-    floats="link_bytes core_s share",
+    floats="link_bytes core_s alone_s share",
     ints="kind phase peer trips quorum lane needs first_successor end_successor",
 )
 """The step's `Op`. `peer` is a column of the peers, and `lane` is NONE if it can be timed as soon
-as it is ready. It starts when it has heard from `needs` operations."""
+as it is ready. It starts when it has heard from `needs` operations. However many cores are free,
+its `core_s` takes `alone_s`."""
 
 PROGRESS = _record(floats="ready_s", ints="needs")
-PEER = _record(floats="latency_s", ints="cores")
+PEER = _record(floats="latency_s free_s", ints="cores")
+"""At `free_s`, the cores of the connection have copied all that they were given."""
 CORES = _record(floats="count free_s", ints="host")
 WORKER = _record(floats="compute_cores start_s", ints="task template step")
 FINISHED = _record(floats="end_s", ints="worker op")
