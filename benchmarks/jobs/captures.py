@@ -45,13 +45,17 @@ def recording_path(name: str) -> Path:
     return HERE / f"recordings/{name}.rec"
 
 
-def record_again(name: str) -> float:
+def python_of(job: dict) -> str:
+    return os.environ.get(f"TF{job['tensorflow'].replace('.', '')}_PYTHON", sys.executable)
+
+
+def record_again(name: str, most_ids: int = MAX_STORED_IDS) -> float:
     """Returns the seconds that the recorder took."""
     job = record_of(name)["job"]
     cluster = {each: [f"{each}{i}:2222" for i in range(n)] for each, n in job["cluster"].items()}
     hosts = {f"{each}_hosts": ",".join(tasks) for each, tasks in cluster.items()}
     arguments = [each.format(dir="model", job="worker", index=0, **hosts) for each in job["args"]]
-    python = os.environ.get(f"TF{job['tensorflow'].replace('.', '')}_PYTHON", sys.executable)
+    python = python_of(job)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "record.py").write_text(bundle("record"))
         start = time.monotonic()
@@ -63,15 +67,15 @@ def record_again(name: str) -> float:
             check=True,
         )
         took_s, recording = time.monotonic() - start, read_recording(Path(folder, "job.rec"))
-    store(name, recording)
+    store(name, recording, most_ids)
     return took_s
 
 
-def store(name: str, recording) -> None:
+def store(name: str, recording, most_ids: int = MAX_STORED_IDS) -> None:
     """Only evenly spaced batches are kept."""
     stride = (
         1
-        + sum(len(ids) for each in recording.step.tables for ids in each.batches) // MAX_STORED_IDS
+        + sum(len(ids) for each in recording.step.tables for ids in each.batches) // most_ids
     )
     recording.step.examples = recording.step.examples[::stride]
     for table in recording.step.tables:
