@@ -12,28 +12,24 @@ from pathlib import Path
 
 CASES = {
     "bare": dict(dense=2),
-    "one_ps": dict(dense=1),
     "dense_24": dict(dense=24),
     "dense_large": dict(dense=2, floats=400_000),
-    "dense_medium": dict(dense=12, floats=20_000),
     "tables_2": dict(tables=2),
     "tables_16": dict(tables=16),
     "many_ids": dict(tables=2, ids=12_000, width=2),
     "wide_rows": dict(tables=2, ids=2_000, width=64),
     "many_ops": dict(dense=2, ops=150),
-    "computing": dict(dense=2, products=12),
 }
 OF_THE_STRATEGY = {
     "new_dense": dict(dense=24, is_new=True),
     "new_tables": dict(tables=16, is_new=True),
     "chief_reads": dict(dense=2, reads=1),
     "looped": dict(dense=2, loop=10),
-    "looped_tables": dict(tables=16, loop=10),
 }
 ROWS = 50_000
 
 
-def build(make, dense=0, floats=16, tables=0, ids=32, width=8, ops=0, products=0, **_):
+def build(make, dense=0, floats=16, tables=0, ids=32, width=8, ops=0, **_):
     """The variables, and a function that gives the loss."""
     import tensorflow.compat.v1 as tf
 
@@ -41,11 +37,9 @@ def build(make, dense=0, floats=16, tables=0, ids=32, width=8, ops=0, products=0
     looked_up = [make([ROWS, width]) for _ in range(tables)]
 
     def loss():
-        x = tf.random.uniform([128, 256])[:, :128] if products else tf.random.uniform([1, 1])
-        for _ in range(products):
-            x = tf.tanh(tf.matmul(x, x))
+        x = tf.random.uniform([])
         values = [tf.gather(t, tf.random.uniform([ids], 0, ROWS, tf.int64)) for t in looked_up]
-        total = sum(tf.reduce_sum(tf.square(each) * x[0, 0]) for each in whole + values)
+        total = sum(tf.reduce_sum(tf.square(each) * x) for each in whole + values)
         for each in whole if ops else ():
             with tf.device(each.device):
                 y = tf.stop_gradient(tf.convert_to_tensor(each))
@@ -110,7 +104,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("style", choices=["graph", "strategy"])
     parser.add_argument("cases", nargs="+")
-    parser.add_argument("--seconds", type=float, default=2.5)
+    parser.add_argument("--seconds", type=float, default=2.0)
     args, config = parser.parse_args(), json.loads(os.environ["TF_CONFIG"])
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
     import tensorflow as tf

@@ -49,13 +49,17 @@ class Limit(Finding):
         """The rest of a sentence that starts with `subject`."""
         raise NotImplementedError
 
+    @property
+    def remedy(self) -> str:
+        return self.text
+
     def __str__(self) -> str:
         if self.ties:
             subjects = " and ".join([self.subject, *(tie.subject for tie in self.ties)])
             said = f"{subjects} limit it together."
             remedy = "One alone gains much less, but doubling them together"
         else:
-            said, remedy = f"{self.subject} {self.evidence}", self.text
+            said, remedy = f"{self.subject} {self.evidence}", self.remedy
         if self.gain:
             said += f" {remedy} would make the job {self.gain:.2f} times as fast."
         if self.causes and self.causes[0].share < _NOTABLE_SHARE:
@@ -123,6 +127,10 @@ class CoordinatorLimit(Limit, code="coordinator"):
     text = "Twice Keras's `steps_per_execution`"
     subject = "the coordinator"
     share: float
+
+    @property
+    def remedy(self) -> str:
+        return "Twice the chief's cores" if self.device else self.text
 
     @property
     def evidence(self) -> str:

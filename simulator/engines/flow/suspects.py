@@ -59,16 +59,26 @@ def suspects(runs: Simulations, table: LoadTable) -> list[Suspect]:
     latency = LatencyLimit(latency_s, relief=_hardware(step.scenario.cluster, "latency", nearer))
     window = next((each.limit for each in caps if each.limit.code == "window"), None)
     latencies = 2 * len(step.workers) if step.has_ring else _MAX_LATENCIES_IN_A_STEP
-    dispatch = min(table.cores[-1].busy_s, 1)
-    quicker = {"workload.steps_per_execution": 2 * step.scenario.workload.steps_per_execution}
     return [
         *on_hosts,
         *caps,
-        Suspect(CoordinatorLimit(dispatch, relief=quicker), dispatch),
+        _coordinator(table),
         Suspect(latency, latencies * latency_s * rate, window),
         _compute(runs),
         Suspect(OverheadLimit(step.fixed_s, relief=_less_overhead(runs)), step.fixed_s * rate),
     ]
+
+
+def _coordinator(table: LoadTable) -> Suspect:
+    """It can use one core. Once it has that, only fewer functions relieve it."""
+    step, load = table.step, table.cores[-1]
+    share, cores = min(load.busy_s, 1), load.resource.capacity or 1
+    if cores <= 1 / 2:
+        chief = step.tasks[step.topology.chief]
+        more = _hardware(step.scenario.cluster, "cores", {chief: 2 * cores})
+        return Suspect(CoordinatorLimit(share, relief=more, device=chief.device), share)
+    fewer = {"workload.steps_per_execution": 2 * step.scenario.workload.steps_per_execution}
+    return Suspect(CoordinatorLimit(share, relief=fewer), share)
 
 
 def _links_and_cores(table: LoadTable) -> Iterator[Suspect]:
