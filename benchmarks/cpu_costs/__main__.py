@@ -34,7 +34,9 @@ _ON_THE_RIG = {
 def on_the_rig(version, style, cluster, quotas, names):
     job = {"cluster": cluster, "mbit": None, "congestion": "cubic", "cores": quotas}
     windows = {}
-    with Job(job, [python_of({"tensorflow": version}), str(HERE / "cases.py"), style, *names]) as run:
+    with Job(
+        job, [python_of({"tensorflow": version}), str(HERE / "cases.py"), style, *names]
+    ) as run:
         for name in names:
             before = run.next_step()
             run.limit_cores()
@@ -63,8 +65,13 @@ def print_costs(cases):
         print(f"  {name:15}{text}")
 
     for job in ("ps", "worker"):
-        dense, table = more_us("dense_24", "bare", job) / 44, more_us("tables_16", "tables_2", job) / 42
-        show("request_time", f"{dense:.0f} us for weights and {table:.0f} us for tables, on a {job}")
+        dense, table = (
+            more_us("dense_24", "bare", job) / 44,
+            more_us("tables_16", "tables_2", job) / 42,
+        )
+        show(
+            "request_time", f"{dense:.0f} us for weights and {table:.0f} us for tables, on a {job}"
+        )
         show("copy_rate", f"{6400 / more_us('dense_large', 'bare', job):.2f} GB/s on a {job}")
         show("function_time", f"{(cpu_us('bare', job) - 6 * dense) / 2e3:.1f} ms on a {job}")
     show("op_time", f"{more_us('many_ops', 'bare', 'ps') / 300:.1f} us in a chain")
@@ -91,8 +98,12 @@ def main():
         print_costs(measured[part])
     print("On two cores:")
     for name, each in measured["one_connection"].items():
-        cores = (cpu_s * each["worker_steps_per_s"] for cpu_s in each["cpu_s_per_worker_step"].values())
-        print(f"  connection_cores  the ends use {' and '.join(f'{n:.2f}' for n in cores)} ({name})")
+        cores = (
+            cpu_s * each["worker_steps_per_s"] for cpu_s in each["cpu_s_per_worker_step"].values()
+        )
+        print(
+            f"  connection_cores  the ends use {' and '.join(f'{n:.2f}' for n in cores)} ({name})"
+        )
     one, two = measured["updates"].values()
     for name, time_s in one["update_s"].items():
         print(f"  update_cores      {time_s / two['update_s'][name]:.2f} times as fast ({name})")

@@ -11,20 +11,20 @@ import time
 from pathlib import Path
 
 CASES = {
-    "bare": dict(dense=2),
-    "dense_24": dict(dense=24),
-    "dense_large": dict(dense=2, floats=400_000),
-    "tables_2": dict(tables=2),
-    "tables_16": dict(tables=16),
-    "many_ids": dict(tables=2, ids=12_000, width=2),
-    "wide_rows": dict(tables=2, ids=2_000, width=64),
-    "many_ops": dict(dense=2, ops=150),
+    "bare": {"dense": 2},
+    "dense_24": {"dense": 24},
+    "dense_large": {"dense": 2, "floats": 400_000},
+    "tables_2": {"tables": 2},
+    "tables_16": {"tables": 16},
+    "many_ids": {"tables": 2, "ids": 12_000, "width": 2},
+    "wide_rows": {"tables": 2, "ids": 2_000, "width": 64},
+    "many_ops": {"dense": 2, "ops": 150},
 }
 OF_THE_STRATEGY = {
-    "new_dense": dict(dense=24, is_new=True),
-    "new_tables": dict(tables=16, is_new=True),
-    "chief_reads": dict(dense=2, reads=1),
-    "looped": dict(dense=2, loop=10),
+    "new_dense": {"dense": 24, "is_new": True},
+    "new_tables": {"tables": 16, "is_new": True},
+    "chief_reads": {"dense": 2, "reads": 1},
+    "looped": {"dense": 2, "loop": 10},
 }
 ROWS = 50_000
 
@@ -57,7 +57,9 @@ def graph_steps(server, config, name, case):
     own, names = f"/job:worker/task:{config['task']['index']}", itertools.count()
     setter = tf.train.replica_device_setter(cluster=config["cluster"], worker_device=own)
     with tf.Graph().as_default(), tf.device(setter):
-        _, loss = build(lambda shape: tf.Variable(tf.ones(shape), name=f"{name}{next(names)}"), **case)
+        _, loss = build(
+            lambda shape: tf.Variable(tf.ones(shape), name=f"{name}{next(names)}"), **case
+        )
         step = tf.Variable(0, name=f"{name}_step")
         train = tf.train.AdagradOptimizer(0.1).minimize(loss(), step)
         session = tf.Session(server.target)
@@ -79,12 +81,13 @@ def strategy_steps(coordinator, case):
         def step():
             with tf.GradientTape() as tape:
                 value = loss()
-            optimizer.apply_gradients(zip(tape.gradient(value, variables), variables))
+            optimizer.apply_gradients(zip(tape.gradient(value, variables), variables, strict=False))
 
         if loop == 1:
             return coordinator.strategy.run(step)
         for _ in tf.range(loop):
             coordinator.strategy.run(step)
+        return None
 
     calls = max(24 // loop, 2)
     done = itertools.count(calls * loop, calls * loop)

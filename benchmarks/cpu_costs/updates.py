@@ -23,7 +23,9 @@ def main():
         "whole": adagrad.apply_gradients([(gradient, weights)]),
         "by_rows": adagrad.apply_gradients([(rows, table)]),
     }
-    with tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=int(sys.argv[1]))) as session:
+    with tf.Session(
+        config=tf.ConfigProto(intra_op_parallelism_threads=int(sys.argv[1]))
+    ) as session:
         session.run(tf.global_variables_initializer())
         update_s = {
             name: statistics.median(timeit.repeat(session.make_callable(op), number=1, repeat=41))

@@ -73,10 +73,7 @@ def record_again(name: str, most_ids: int = MAX_STORED_IDS) -> float:
 
 def store(name: str, recording, most_ids: int = MAX_STORED_IDS) -> None:
     """Only evenly spaced batches are kept."""
-    stride = (
-        1
-        + sum(len(ids) for each in recording.step.tables for ids in each.batches) // most_ids
-    )
+    stride = 1 + sum(len(ids) for each in recording.step.tables for ids in each.batches) // most_ids
     recording.step.examples = recording.step.examples[::stride]
     for table in recording.step.tables:
         table.batches = table.batches[::stride]

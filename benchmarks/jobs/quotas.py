@@ -61,7 +61,10 @@ class Row(NamedTuple):
 
 def scenario_of(name: str) -> Scenario:
     """Only the quotas are typed, and a link that is never the limit."""
-    quotas, scenario = record_of(name)["job"]["cores"], analyse(read_recording(recording_path(name)))
+    quotas, scenario = (
+        record_of(name)["job"]["cores"],
+        analyse(read_recording(recording_path(name))),
+    )
     jobs = {task.job for task in scenario.cluster.tasks}
     cores = {f"hardware./job:{job}.cores": quotas[job] for job in jobs}
     return scenario.vary(cores, network="100 Gbit/s")
@@ -94,7 +97,7 @@ def report(title: str, rows: list[Row]) -> bool:
     held = sum(row.likely[0] <= row.measured <= row.likely[1] for row in rows)
     print(
         f"{title}: rate {found[0]:.0%} at the median and {found[1]:.0%} at worst; CPU "
-        f"{found[2]:.0%} at worst; of {len(rows)}, {right} have the busiest ps and {held} are in range\n"
+        f"{found[2]:.0%} at worst; busiest ps in {right}, and in range {held} of {len(rows)}\n"
     )
     return right == len(rows) and all(a <= b for a, b in zip(found, _TOLERANCES, strict=True))
 
@@ -110,7 +113,8 @@ def main() -> None:
         (HERE / f"runs/{name}.json").write_text(json.dumps(record) + "\n")
     print(f"{'':32}{'real':>7}{'ours':>7}{'rate':>7}{'CPU':>7}  real/our CPU ms a step")
     sets = {"Recorded": names} if names else {"Fitted": FITTED, "Held out": HELD_OUT}
-    sys.exit(not all([report(title, list(map(row_of, each))) for title, each in sets.items() if each]))
+    verdicts = [report(title, list(map(row_of, each))) for title, each in sets.items() if each]
+    sys.exit(not all(verdicts))
 
 
 if __name__ == "__main__":

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from simulator.cluster.transport import Transport, measurements
 from simulator.config.scenario import Scenario
@@ -40,8 +42,8 @@ def _with_counted_work(scenario: Scenario, recording: Recording, graph: StepGrap
         usual_tensors = usages.traffic(whole_shard(spec, spec.name, index)).tensors
         extra = ops[index] / shards - usual_ops, tensors[index] / shards - usual_tensors
         extra_ops, extra_tensors = (max(0, round(each)) * bool(access.pushes) for each in extra)
-        counts = {"extra_ops": extra_ops, "extra_tensors": extra_tensors}
-        variables.append(replace(spec, chief_reads=seen.chief_reads, **counts))
+        counted = replace(spec, extra_ops=extra_ops, extra_tensors=extra_tensors)
+        variables.append(replace(counted, chief_reads=seen.chief_reads))
     return replace(
         scenario,
         model=replace(scenario.model, variables=tuple(variables)),
@@ -89,17 +91,22 @@ def _work_by_variable(graph: StepGraph) -> tuple[Counter[int], Counter[int], int
 
 
 def _on_its_machine(transport: Transport, recording: Recording) -> Transport:
-    """Each CPU cost, scaled by the unit times that it `follows`. A recording may have none."""
+    """Each CPU cost, scaled by the unit times that it `follows`, and for an older TensorFlow."""
     times, tables = recording.step.times, measurements(transport.name)
-    if times.units_s:
-        slower = {name: times.units_s[name] / each for name, each in tables["unit_times"].items()}
-        changes = {}
-        for name, key in keys_of(Transport).items():
-            if follows := tables.get(name, {}).get("follows"):
-                factor = math.prod(slower[unit] ** weight for unit, weight in follows.items())
-                power = -1 if key.field.endswith("_per_s") else 1
-                changes[key.field] = _rounded(getattr(transport, key.field) * factor**power)
-        transport = replace(transport, timed_on=times.machine, **changes)
+    slower = {name: each / tables["unit_times"][name] for name, each in times.units_s.items()}
+    version = tuple(map(int, re.findall(r"TensorFlow (\d+)\.(\d+)", times.machine)[0]))
+    older: dict[str, float] = next(
+        (each for each in tables["older"] if version < tuple(each["before"])), {}
+    )
+    changes: dict[str, Any] = {}
+    for name, key in keys_of(Transport).items():
+        if follows := tables.get(name, {}).get("follows"):
+            factor = math.prod(slower.get(unit, 1) ** weight for unit, weight in follows.items())
+            factor **= -1 if key.field.endswith("_per_s") else 1
+            changes[key.field] = _rounded(
+                getattr(transport, key.field) * factor * older.get(name, 1)
+            )
+    transport = replace(transport, timed_on=times.machine if slower else None, **changes)
     if recording.rules != "v2":
         return transport
     # The coordinator sends each variable's handle with each function.

@@ -87,12 +87,12 @@ class Transport:
     )
     row_s: float = key(
         SECONDS,
-        "One core's time to find, merge and update a pushed row, and again for each 64 bytes of it.",
+        "One core's time to merge and update a pushed row, and again for each 64 bytes of it.",
         name="row_time",
         default=0.0,
     )
     update_cores: float = key(
-        _CORES, "The most cores that the update of one whole shard can use.", default=math.inf
+        _CORES, "The most cores that the update of one shard can use.", default=math.inf
     )
     connection_cores: float = key(
         _CORES, "The most cores that a worker's connection can use at each end.", default=math.inf
@@ -162,7 +162,7 @@ class Transport:
 
     @property
     def remote_read_s(self) -> float:
-        """A ps's time for one of the coordinator's reads: it starts the read, and sends a tensor."""
+        """A ps's time for one of the coordinator's reads, which is a function of its own."""
         return self.function_s + 2 * self.request_s
 
     def transfer_s(self, tensors: float, size_bytes: float) -> float:

@@ -139,6 +139,7 @@ class StepObserver:
 
     def run(self) -> Generator[None, None, RecordedStep]:
         """It yields whenever it is done with a batch, so that a program can feed the next."""
+        first_units_s = unit_times_s()
         self.progress("counting what the step sends")
         shapes: dict[str, list[Any]] = collections.defaultdict(list)
         times = yield from self._count(shapes)
@@ -159,7 +160,7 @@ class StepObserver:
             tables=[RecordedIds(each, self._is_deduplicated(each), [*ids]) for each, ids in tables],
             ids_drift=self.log.drifts(),
             is_fed=self.step.is_fed,
-            times=self._time(min(times)),
+            times=self._time(min(times), first_units_s),
         )
 
     def _counted(self) -> list[str]:
@@ -302,10 +303,10 @@ class StepObserver:
                     elif is_late or self.log.has_enough():
                         return
 
-    def _time(self, counted_s: tuple[float, float]) -> RecordedTimes:
+    def _time(self, counted_s: tuple[float, float], units_s: dict[str, float]) -> RecordedTimes:
         nodes = self.step.nodes
         has_gpu = any("device:GPU" in node.device for node in nodes.values())
-        input_s, update_cpu_s = self.step.feeding_s, None
+        input_s, update_cpu_s, units_s = self.step.feeding_s, None, unit_times_s(units_s)
         with self.step.running(without_updates(nodes)) as call:
             has_data = self._next_batch(call)
             wall_s, cpu_s = typical_s(lambda: self._next_batch(call)) if has_data else counted_s
@@ -327,7 +328,7 @@ class StepObserver:
             usable_cores(),
             has_gpu,
             machine_name(has_gpu),
-            unit_times_s(),
+            unit_times_s(units_s),
         )
 
 

@@ -17,19 +17,23 @@ from .graphs import local_session
 from .program import np, tf
 
 _T = TypeVar("_T")
-_ROUNDS, _RUNS = 4, 12
+_ROUNDS, _RUNS = 2, 9
 _OPS, _SWITCHES, _NAPS, _NAP_S = 300, 100, 10, 2e-4
 _COPIES, _COPIED_BYTES = 20, 60_000  # what a pipe holds at once
 _PASSED_FLOATS = 1 << 23
 
 
-def unit_times_s() -> dict[str, float]:
-    """CPU seconds for one of each. Other work only adds to a time, so the best round counts."""
+def unit_times_s(earlier: dict[str, float] | None = None) -> dict[str, float]:
+    """CPU seconds for one of each, or the `earlier` ones where those are lower.
+
+    A virtual machine has slow spells of some seconds, so it is best timed at several moments.
+    """
     session, chain = _in_new_thread(_chain_of_ops)
     with contextlib.closing(session):
         rounds = [
             _in_new_thread(lambda: _round(lambda: session.run(chain))) for _ in range(_ROUNDS)
         ]
+    rounds += [earlier] if earlier else []
     return {name: float(f"{min(each[name] for each in rounds):.3g}") for name in rounds[0]}
 
 

@@ -12,7 +12,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -266,12 +265,9 @@ class _Writer:
         return [self._add(self._update(after, SELF, pushed, core_s))]
 
     def _update(self, after: int, holder: int, shards: tuple[int, ...], core_s: float) -> Op:
-        """Shards are updated side by side. One shard's rows are merged on one core."""
-        each = [(self._own[n].whole_update_s, self._own[n].row_update_s) for n in shards]
-        gradients, cores = max(self._quorum, 1), self._transport.update_cores
-        longest_s = max(whole_s / cores + gradients * row_s for whole_s, row_s in each)
-        all_s = sum(whole_s + gradients * row_s for whole_s, row_s in each)
-        most = all_s / longest_s if longest_s else math.inf
+        """Shards are updated side by side, each on at most `update_cores`."""
+        each_s = [self._own[n].whole_update_s + self._own[n].row_update_s for n in shards]
+        most = self._transport.update_cores * (sum(each_s) / max(each_s) if any(each_s) else 1)
         return Op(Kind.UPDATE, Phase.PUSH, (after,), holder, shards, core_s=core_s, most_cores=most)
 
     def _transfer(

@@ -52,8 +52,6 @@ class _Lanes(NamedTuple):
     """The share of the compute that cannot start until the pull has arrived."""
     after_push: Floats
     """The share that is still to be done when the push is released."""
-    update_cores: Floats
-    """The most that the update after a push can use."""
 
 
 class Estimator:
@@ -140,7 +138,7 @@ class _Plans:
         self._overlapped = job.is_merged * (1 - 1 / work[:, None, :, -1].clip(1))
         """Tables that share a place still travel in turn, so all but one hide this much."""
         self._update_s = update_s = update_s * job.slowdowns
-        self._alone_s = update_s * (1 - self._overlapped) / job.lanes.update_cores
+        self._alone_s = update_s * (1 - self._overlapped) / job.step.scenario.transport.update_cores
         """However many cores its ps has."""
         start_s = (self._pulled + self._pushed).any(axis=0) * holder_start_s(job.step.scenario)
         copy_s, none = pull_s.sum(axis=0) + start_s, 0 * start_s
@@ -287,7 +285,6 @@ def _open_step(scenario: Scenario, max_stages: int | None) -> tuple[Step, _Lanes
 
     left = np.cumsum([op.share for op in ops][::-1])[::-1]
     needed = {n: left[index] for index, op in enumerate(ops) if op.share for n in op.waits_for}
-    cores_of = {op.shards: op.most_cores for op in ops if op.kind == Kind.UPDATE}
     shuffled = by_place([ops[n].shuffled for n in pulls])
     return step, _Lanes(
         place_of(pulls),
@@ -296,7 +293,6 @@ def _open_step(scenario: Scenario, max_stages: int | None) -> tuple[Step, _Lanes
         by_place([ops[ops[n].waits_for[0]].kind == Kind.IDS for n in pulls]),
         by_place([needed.get(n, 0) for n in pulls]),
         by_place([left[ops[n].waits_for[0] + 1] for n in pushes]),
-        by_place([cores_of[ops[n].shards] for n in pushes]).clip(1),
     )
 
 

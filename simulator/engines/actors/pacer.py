@@ -21,7 +21,6 @@ from simulator.engines.actors.calls import Mailbox
 from simulator.engines.actors.messages import HELD, Message, now_s
 from simulator.engines.actors.program import StepProgram
 from simulator.step.sharing import Lane, Sharing
-from simulator.step.step import Kind
 
 
 class Hold(NamedTuple):
