@@ -123,8 +123,7 @@ class WholeJob:
     @property
     def break_even_discounts(self) -> dict[str, float]:
         """For the ps and the workers, if they can be preempted and have prices."""
-        tasks, _ = self._scenario.paid_tasks
-        jobs = {task.job for task in tasks if self._lifetime_s(task) < math.inf}
+        jobs = {task.job for task in self._paid if self._lifetime_s(task) < math.inf}
         found = {job: self.break_even_discount(job) for job in ("ps", "worker") if job in jobs}
         return {job: discount for job, discount in found.items() if discount is not None}
 
@@ -134,8 +133,8 @@ class WholeJob:
         Its `price` is taken for the preemptible one; or for the regular one, if a lifetime is
         given here. At 1 or more, no discount is enough. None without prices.
         """
-        hourly, (tasks, _) = self._scenario.cost_per_hour, self._scenario.paid_tasks
-        own = sum(task.hardware.price_per_hour or 0 for task in tasks if task.job == job)
+        hourly = self._scenario.cost_per_hour
+        own = sum(task.hardware.price_per_hour or 0 for task in self._paid if task.job == job)
         regular = replace(self, lifetimes_s={job: math.inf})
         if not (hourly and own and regular.duration_s):
             return None
@@ -151,6 +150,10 @@ class WholeJob:
     def _scenario(self) -> Scenario:
         return self.placement.scenario
 
+    @property
+    def _paid(self) -> list[Task]:
+        return [task for tasks in self._scenario.paid_tasks for task in tasks]
+
     @cached_property
     def _fullest(self) -> tuple[int, Task]:
         sizes = (
@@ -163,8 +166,7 @@ class WholeJob:
     def _chief(self) -> Task | None:
         """The task that saves and restores. A graph with no chief leaves that to worker 0."""
         scenario = self._scenario
-        paid = [task for tasks in scenario.paid_tasks for task in tasks]
-        named = [task for task in paid if task.job in ("chief", "master")]
+        named = [task for task in self._paid if task.job in ("chief", "master")]
         return next(iter(named or scenario.workers[: scenario.rules.builds_graph]), None)
 
     @cached_property
@@ -237,7 +239,9 @@ class WholeJob:
     def _findings(self) -> Iterator[Finding]:
         job, renewal = self._scenario.job, self._renewal
         if self.duration_s:
-            yield findings.JobTakes(job.examples or 0, self.duration_s, self.cost, self.lost_share)
+            unpriced = {t.job: t for t in self._paid if t.hardware.price_per_hour is None}
+            totals = self.duration_s, self.cost, self.lost_share
+            yield findings.JobTakes(job.examples or 0, *totals, tuple(unpriced))
         else:
             yield self._never_finishes()
         if job.checkpoint and self.checkpoint_s:
@@ -272,9 +276,9 @@ class WholeJob:
 
     @property
     def assumptions(self) -> Iterator[Finding]:
-        job, (working, _) = self._scenario.job, self._scenario.paid_tasks
+        job = self._scenario.job
         yield findings.SavesAreSharded() if job.checkpoint else findings.NoSaves()
-        if any(self._lifetime_s(task) < math.inf for task in (*working, *self._fatal)):
+        if any(self._lifetime_s(task) < math.inf for task in self._paid):
             yield findings.LossesAreRandom(job.restart_s is not None)
 
     def to_dict(self) -> dict[str, Any]:

@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 from simulator.cluster.topology import NONE
+from simulator.config.scenario import Job
 from simulator.display import Displayed
 from simulator.engines.flow.prediction import Prediction
 from simulator.engines.job import WholeJob
 from simulator.findings.finding import Finding
-from simulator.findings.job import JobNeedsBatchSize
+from simulator.findings.job import JobNeedsKey
 from simulator.model.storage import Addons
 from simulator.parsing.errors import InputError, some
 from simulator.placement.placement import Placement
@@ -121,8 +122,9 @@ class Result(Displayed):
     @property
     def warnings(self) -> tuple[Finding, ...]:
         of_job = tuple(self.job.warnings) if self.job else ()
-        if self.engine == "predict" and self.placement.scenario.job.examples and not self.job:
-            of_job = (JobNeedsBatchSize(),)
+        job = self.placement.scenario.job
+        if self.engine == "predict" and not self.job and job != Job():
+            of_job = (JobNeedsKey("workload.batch_size" if job.examples else "job.examples"),)
         return self.placement.warnings + self.engine_warnings + of_job
 
     @property

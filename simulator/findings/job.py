@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from simulator.findings.finding import Finding, Remark
+from simulator.findings.finding import AboutName, Finding, Remark
 from simulator.parsing.units import format_bytes, format_count, format_duration, format_money
 
 
@@ -14,9 +14,16 @@ class JobTakes(Finding):
     duration_s: float
     cost: float | None
     lost_share: float
+    unpriced: Sequence[str]
+    """The jobs that have a task with no price."""
 
     def __str__(self) -> str:
-        cost = "" if self.cost is None else f" and costs {format_money(self.cost)}"
+        jobs, cost = " and ".join(self.unpriced), ""
+        if self.cost is not None:
+            cost = f" and costs {format_money(self.cost)}"
+            cost += f", without a `price` for the {jobs}" * bool(jobs)
+        elif jobs:
+            cost = f"; its cost needs a `price` for the {jobs}"
         lost = f" Saves and preemptions take {self.lost_share:.0%} of that."
         return (
             f"The whole job of {self.examples:,} examples takes {format_duration(self.duration_s)}"
@@ -147,8 +154,8 @@ class TablesAreScaled(Finding):
         )
 
 
-class JobNeedsBatchSize(Remark):
-    text = "The job's hours and cost are not known without `workload.batch_size`. Add it."
+class JobNeedsKey(AboutName):
+    text = "The job's hours and cost are not known without `{name}`. Add it."
 
 
 class NoSaves(Remark):

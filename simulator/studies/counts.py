@@ -66,14 +66,14 @@ def _checked(count: int) -> int:
 
 def resized(scenario: Scenario, num_ps: int, num_workers: int) -> Scenario:
     """A chief that trains is one of the workers, and is never the one to go."""
+    scenario = replace(scenario, cluster=_with_count(scenario.cluster, "ps", num_ps))
     others = sum(task.job != "worker" for task in scenario.workers)
     if num_workers < others:
         raise InputError(
             f"{others} tasks train outside the worker job, so there cannot be "
             f"{format_count(num_workers, 'worker')}. Ask for {others} or more."
         )
-    cluster = _with_count(scenario.cluster, "ps", num_ps)
-    return replace(scenario, cluster=_with_count(cluster, "worker", num_workers - others))
+    return replace(scenario, cluster=_with_count(scenario.cluster, "worker", num_workers - others))
 
 
 def _with_count(cluster: Cluster, job: str, count: int) -> Cluster:

@@ -86,7 +86,7 @@ def test_with_no_checkpoint_a_loss_starts_the_job_again():
 
 def test_real_saves_and_their_pauses_are_predicted_within_a_quarter():
     rows = list(checkpoints.compared())
-    assert rows
+    assert len(rows) == 5
     for name, measured, model in rows:
         assert model == pytest.approx(measured, rel=0.25), name
 
@@ -153,10 +153,19 @@ def test_a_job_that_never_finishes_says_why(options, cause):
     assert cause in warnings_by_code(result, "never_finishes")[0].message
 
 
-def test_the_job_is_null_without_examples_and_says_if_it_lacks_a_batch_size():
-    assert predicted(job_of().vary(examples=None)).to_dict()["job"] is None
-    lacking = predicted(job_of().vary(batch_size=None))
-    assert lacking.job is None and warnings_by_code(lacking, "job_needs_batch_size")
+@pytest.mark.parametrize("key", ["job.examples", "workload.batch_size"])
+def test_a_job_that_cannot_be_timed_is_null_and_names_the_key_it_lacks(key):
+    lacking = predicted(job_of().vary({key: None}))
+    assert lacking.to_dict()["job"] is None
+    assert key in warnings_by_code(lacking, "job_needs_key")[0].message
+
+
+def test_a_cost_names_the_tasks_that_it_leaves_out():
+    prices = {"default": {"network": "100 Gbit/s"}, "/job:ps": {"price": 1}}
+    partly = job_of(**V2).vary({"hardware": prices})
+    assert "needs a `price` for the worker and chief" in repr(predicted(partly).job)
+    job = predicted(partly.vary({"hardware./job:worker.price": 1})).job
+    assert job.cost and "without a `price` for the chief" in repr(job)
 
 
 def test_studies_rank_by_the_whole_job_and_every_form_has_it():

@@ -76,6 +76,13 @@ def test_a_ps_fills_when_the_job_that_long_no_longer_fits():
     assert longer.model.variables[0].shape[0] == pytest.approx(10**6 + 1.05 * examples, rel=0.02)
 
 
+def test_grow_scales_the_keys_at_the_end_of_the_job():
+    keys = np.random.default_rng(0).integers(2**62, size=5000)
+    today = scenario([sampled(keys)], workload={"batch_size": 64}, job={"examples": "1M"})
+    grown = today.vary(grow=10).model.variables[0].shape[0]
+    assert grown == pytest.approx(10 * today.model.variables[0].shape[0], rel=0.02)
+
+
 def test_a_saved_plan_does_not_grow_twice(tmp_path):
     variables = [sampled(np.arange(5000))]
     job = {"workload": {"batch_size": 64}, "job": {"examples": "1M"}}

@@ -128,8 +128,10 @@ def test_a_budget_keeps_only_the_sizes_within_it_and_drops_workers_to_meet_it():
         simulator.size(busy, budget=1.5)
 
 
-def test_all_reduce_is_not_charged_for_its_configs_ps_and_knows_its_current_size():
-    sizing = simulator.size(priced(workload={"architecture": "all_reduce"}), workers=[2, 4])
+@pytest.mark.parametrize("coordinated", [{}, {"cluster.chief": 1, "placement.rules": "v2"}])
+def test_all_reduce_is_charged_for_its_workers_alone_and_knows_its_current_size(coordinated):
+    case = priced(workload={"architecture": "all_reduce"}).vary(coordinated)
+    sizing = simulator.size(case, workers=[2, 4])
     assert [row.cost_per_hour for row in sizing.rows] == [2, 4] and sizing.current.workers == 4
 
 
