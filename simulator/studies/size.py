@@ -77,7 +77,7 @@ def size(
     leaner = {row: lean for row in tried if row and (lean := _leanest(row, strategy))}
     return replace(
         sizing,
-        rows=(*rows, *leaner.values()),
+        rows=(*rows, *leaner.values()) if ps is None else rows,  # given counts decide the rows
         leaner=leaner,
         too_few_shards=try_more_shards(widest, strategy, baseline),
     )

@@ -44,7 +44,7 @@ class Series:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Sizing(Study):
-    """The rows are by worker count, then by ps count. Those of `leaner` come last."""
+    """The rows are by worker count, then by ps count. Any of `leaner` come last."""
 
     target_step_s: float | None = None
     goal: Goal | None = None
@@ -55,7 +55,7 @@ class Sizing(Study):
 
     @cached_property
     def _swept(self) -> tuple[Trial, ...]:
-        return self.rows[: len(self.rows) - len(self.leaner)]
+        return tuple(row for row in self.rows if row not in self.leaner.values())
 
     def _in_sweep(self, row: Trial) -> Trial:
         return next((full for full, lean in self.leaner.items() if lean is row), row)
@@ -105,6 +105,8 @@ class Sizing(Study):
 
     @cached_property
     def smallest_fit(self) -> Trial | None:
+        if self.budget:  # each size spends all of it, so the one with the fewest ps is meant
+            return min(self._usable_swept, key=lambda row: (row.ps, row.workers), default=None)
         return _smallest(self._usable_swept)
 
     @cached_property
@@ -283,8 +285,8 @@ class Sizing(Study):
 
 
 def _smallest(rows: Iterable[Trial]) -> Trial | None:
-    """Picks the fewest tasks, then the fewest workers, which are the dearer kind."""
-    return min(rows, key=lambda row: (row.ps + row.workers, row.workers), default=None)
+    """Picks the fewest tasks, then the cheaper for the work, then the fewest workers."""
+    return min(rows, key=lambda r: (r.ps + r.workers, r.relative_cost, r.workers), default=None)
 
 
 def short_memory_bytes(row: Trial) -> int | None:

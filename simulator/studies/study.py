@@ -19,6 +19,7 @@ from simulator.findings.studies import (
     NotPlaced,
     OneMachine,
     TooFewShards,
+    UseSize,
 )
 from simulator.model.variable import VariableSpec
 from simulator.placement.cuts import rows_follow_count
@@ -70,7 +71,9 @@ class Study(Displayed, ABC):
     def findings(self) -> tuple[Finding, ...]:
         """The recommendation, a sentence at a time."""
         job = self.shown.job if self.fits else None
-        return (*self._findings(), *(job.findings[:1] if job else ()))
+        own = tuple(self._findings())
+        at = next((n + 1 for n, each in enumerate(own) if isinstance(each, UseSize)), len(own))
+        return (*own[:at], *(job.findings[:1] if job else ()), *own[at:])
 
     @property
     def recommendation(self) -> str:

@@ -105,10 +105,11 @@ def test_the_fewest_workers_that_are_as_fast_are_found_and_recommended():
     every = simulator.size(case, ps=1, workers="1-20").rows
     fewest = next(row for row in every if row.slowness <= 1.05 * every[-1].slowness)
     sizing = simulator.size(case, ps=1)
-    assert [row.workers for row in sizing.rows] == [20, fewest.workers]
-    assert sizing.recommended is sizing.rows[1] and sizing.current is sizing.rows[0]
+    assert sizing.rows == (sizing.current,)
     saving = 1 - fewest.relative_cost / every[-1].relative_cost
     assert f"{fewest.workers} workers as with 20, for {saving:.0%} less" in sizing.recommendation
+    pinned = priced(variables=[var("w", 6144, 1024, device=ps(0))], strategy="greedy")
+    assert counts(simulator.size(pinned).recommended) == (1, 1)  # one worker fills that link
 
 
 def test_no_fewer_workers_are_offered_where_each_counts_or_their_count_is_given():
