@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import simulator
-from benchmarks.rig.records import measured_rate, read_records, to_config
+from benchmarks.rig.records import measured_rate, read_records, to_placement
 from simulator.cluster.transport import MAX_DUPLEX_RATIO
 
 TARGETS = {"sync": (0.03, 0.10), "async": (0.06, 0.20)}
@@ -30,6 +30,7 @@ CHANGES = [
     {"unfairness": 0.3},
     {"unfairness": 0.7},
     {"burst": 0},
+    {"queue": 0},
     {"duplex_ratio": 1.6},
     {"duplex_ratio": MAX_DUPLEX_RATIO},
     {"name": "ideal"},
@@ -42,24 +43,19 @@ class Row(NamedTuple):
     mode: str
     measured: float
     predicted: float
-    in_range: list[bool]
-    """For each repeat, whether it lay in the predicted range."""
 
     @property
     def error(self) -> float:
         return self.predicted / self.measured - 1
 
 
-def compare(folder: str, transport: object = "grpc") -> list[Row]:
+def compare(folder: str, transport: object = None) -> list[Row]:
     rows = []
     for record in read_records(folder):
         scenario = record["scenario"]
-        placement = simulator.place(simulator.load(to_config(scenario) | {"transport": transport}))
-        result = simulator.predict(placement)
-        low, high = result.details.worker_steps_per_s_range
-        in_range = [low <= each["worker_steps_per_s"] <= high for each in record["results"]]
+        result = simulator.predict(to_placement(record, transport))
         rates = measured_rate(record), result.timing.worker_steps_per_s
-        rows.append(Row(folder, scenario["name"], scenario["mode"], *rates, in_range))
+        rows.append(Row(folder, scenario["name"], scenario["mode"], *rates))
     return rows
 
 
@@ -112,11 +108,11 @@ def main() -> None:
         for row in rows:
             print(f"  {row.name:64}{row.measured:6.2f}{row.predicted:6.2f}{row.error:+8.1%}")
         print(f"{folder} ({len(rows)}): {summary(rows)}")
-        in_range = [each for row in rows for each in row.in_range]
-        print(f"{sum(in_range)} of {len(in_range)} repeats lay in the predicted range\n")
+        if folder != "cubic":
+            print(f"with the default transport: {summary(compare(folder, 'grpc'))}\n")
     print("On `runs`, with one figure changed:")
     for change in CHANGES:
-        print(f"  {change}: {summary(compare('runs', change))}")
+        print(f"  {change}: {summary(compare('runs', {'name': 'grpc_bbr'} | change))}")
     if path:
         plot([row for rows in sets.values() for row in rows], path)
     sys.exit(0 if all(meets_targets(sets[name]) for name in FOLDERS if name != "cubic") else 1)

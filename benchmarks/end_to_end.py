@@ -11,15 +11,20 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 import simulator
 from benchmarks.jobs import rig
 from benchmarks.rig.links import exit_on_signals
+from simulator.model.shard import Split
+from simulator.placement.shards import make_shards
 
 PROGRAMS = Path(rig.__file__).parent
 RECORDS = PROGRAMS / "plans"
@@ -92,7 +97,7 @@ def record(job, stages, folder):
         plan = simulator.place(scenario_of(job), "balanced")
         plan.export(module := folder / "plan.py")
         runs["planned"] = rig.measure(job, python_for(job), PROGRAMS, [str(module)])["results"]
-        runs |= {"pieces": pieces(plan), "predicted": predicted_rates(plan)}
+        runs["pieces"] = pieces(plan)
     path.write_text(json.dumps(runs) + "\n")
 
 
@@ -109,18 +114,29 @@ def pieces(placement):
     return [f"{shard.name} {list(shard.shape)} {task.label}" for shard, task in pairs]
 
 
-def predicted_rates(plan):
-    pair = simulator.place(plan.scenario), plan
-    return [simulator.predict(each).timing.worker_steps_per_s for each in pair]
+def plan_of(runs):
+    """The plan that was run, whatever `balanced` would choose today."""
+    own = simulator.place(scenario := scenario_of(runs["job"]))
+    stored = [re.fullmatch(r"(.+) (\[.*\]) (.+)", each).groups() for each in runs["pieces"]]
+    shapes, splits = (json.loads(shape) for _, shape, _ in stored), {}
+    for position, variable in enumerate(scenario.model.variables):
+        parts = [next(shapes)]
+        if axes := [n for n, length in enumerate(variable.shape) if parts[0][n] != length]:
+            while sum(part[axes[0]] for part in parts) < variable.shape[axes[0]]:
+                parts.append(next(shapes))
+            lengths = [part[axes[0]] for part in parts]
+            starts = (0, *accumulate(lengths[:-1])) if max(lengths) - min(lengths) > 1 else ()
+            splits[position] = Split(len(parts), axes[0], starts)
+    tasks = {task.label: task for task in scenario.cluster.tasks}
+    holders = tuple(tasks[label] for *_, label in stored)
+    return replace(own, shards=make_shards(scenario, splits), holders=holders)
 
 
 def report(runs):
-    """Prints the row, and returns the gains. A plan that still is today's is predicted anew."""
-    name, scenario = runs["job"]["name"], scenario_of(runs["job"])
-    own, plan = simulator.place(scenario), simulator.place(scenario, "balanced")
-    if not (is_current := pieces(plan) == runs["pieces"]):
-        print(f"balanced now plans {name} otherwise: record it again.", file=sys.stderr)
-    before, after = predicted_rates(plan) if is_current else runs["predicted"]
+    """Prints the row, and returns the gains."""
+    name, own = runs["job"]["name"], simulator.place(scenario_of(runs["job"]))
+    pair = own, plan_of(runs)
+    before, after = (simulator.predict(each).timing.worker_steps_per_s for each in pair)
     predicted, measured = after / before, rate(runs["planned"]) / rate(runs["own"])
     print(
         f"| `{name}` | {len(own.shards)} to {len(runs['pieces'])} "

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import simulator
-from benchmarks.keras_rig.records import HELD_OUT, RUNS, job_scenario, measured_rate, read_records
+from benchmarks.keras_rig.records import CUBIC, HELD_OUT, RUNS, job_scenario, measured_rate, read_records
 from benchmarks.rig.links import Json
 from simulator import Scenario
 
@@ -33,7 +33,6 @@ class Row(NamedTuple):
     name: str
     measured: float
     predicted: float
-    is_in_range: bool
 
     @property
     def error(self) -> float:
@@ -45,15 +44,18 @@ def is_shaped(record: Json) -> bool:
 
 
 def row_of(record: Json, captured: Scenario | None = None) -> Row:
-    result = simulator.predict(simulator.place(job_scenario(record, captured)))
-    low, high = result.details.worker_steps_per_s_range
-    rate = measured_rate(record)
-    return Row(record["job"]["name"], rate, result.timing.worker_steps_per_s, low <= rate <= high)
+    timing = simulator.predict(simulator.place(job_scenario(record, captured))).timing
+    return Row(record["job"]["name"], measured_rate(record), timing.worker_steps_per_s)
 
 
-def recorded(has_ps: bool, folder: Path = RUNS) -> list[Row]:
-    records = filter(is_shaped, read_records(folder))
-    return [row_of(each) for each in records if ("ps" in each["job"]["cluster"]) == has_ps]
+def recorded(has_ps: bool, folder: Path = RUNS, congestion: str | None = None) -> list[Row]:
+    """By default, each is predicted under the congestion control that it was recorded under."""
+    records = (each for each in read_records(folder) if is_shaped(each))
+    return [
+        row_of(each | {"congestion": congestion or each["congestion"]})
+        for each in records
+        if ("ps" in each["job"]["cluster"]) == has_ps
+    ]
 
 
 def live(record: Json) -> tuple[Json, Json]:
@@ -73,7 +75,7 @@ def report(title: str, rows: list[Row]) -> None:
     errors = [row.error for row in rows]
     print(
         f"{title} ({len(rows)}): median {statistics.median(map(abs, errors)):.1%}, "
-        f"worst {max(errors, key=abs):+.1%}; {sum(row.is_in_range for row in rows)} in range\n"
+        f"worst {max(errors, key=abs):+.1%}\n"
     )
 
 
@@ -84,7 +86,9 @@ def main() -> None:
     if names is None:
         for folder in (RUNS, HELD_OUT):
             report(f"{folder.name}, ParameterServerStrategy", recorded(True, folder))
+            report(f"{folder.name}, the same by default", recorded(True, folder, "cubic"))
             report(f"{folder.name}, MultiWorkerMirroredStrategy", recorded(False, folder))
+        report("cubic, ParameterServerStrategy", recorded(True, CUBIC))
         return
     jobs = [each for each in read_records() if not is_shaped(each)]
     pairs = [live(each) for each in jobs if any(n in each["job"]["name"] for n in names or [""])]

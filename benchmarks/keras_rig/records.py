@@ -8,10 +8,13 @@ from pathlib import Path
 
 import simulator
 from benchmarks.rig.links import Json
+from benchmarks.rig.records import TRANSPORTS
 from simulator import Scenario
 
 RUNS = Path(__file__).with_name("runs")
 HELD_OUT = Path(__file__).with_name("held_out")
+CUBIC = Path(__file__).with_name("cubic")
+"""Jobs of `held_out` under CUBIC. The other folders' are under BBR."""
 UNUSUAL = Path(__file__).with_name("unusual")
 """Runs of unusual_programs.py on a busy machine: only their bytes and placements count."""
 CAPTURED = Path(__file__).with_name("captured")
@@ -57,6 +60,7 @@ def job_scenario(record: Json, captured: Scenario | None = None) -> Scenario:
     settings: Json = {
         "cluster": {name: len(hosts) for name, hosts in job["cluster"].items()},
         "hardware": hardware,
+        "transport.name": TRANSPORTS[record["congestion"]],
     }
     if "ps" not in job["cluster"]:
         settings |= {"workload.architecture": "all_reduce", "workload.mode": "sync"}

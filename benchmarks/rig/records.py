@@ -7,10 +7,13 @@ import statistics
 from itertools import groupby
 from pathlib import Path
 
+import simulator
 from benchmarks.rig.links import Json
 from simulator.model.shard import Shard
 from simulator.placement.placement import Placement
 
+TRANSPORTS = {"cubic": "grpc", "bbr": "grpc_bbr"}
+"""By a record's congestion control."""
 _BYTES_PER_MBIT = 1e6 / 8
 _WINDOWS = {
     "sync": {"warmup_steps": 1, "min_steps": 3, "min_seconds": 4},
@@ -49,6 +52,12 @@ def to_config(scenario: Json) -> Json:
         "model": {"variables": model},
         "workload": {**settings, "compute": compute_s},
     }
+
+
+def to_placement(record: Json, transport: object = None) -> Placement:
+    """By default, under the congestion control that it was recorded under."""
+    transport = transport or TRANSPORTS[record["rig"]["congestion"]]
+    return simulator.place(simulator.load(to_config(record["scenario"]) | {"transport": transport}))
 
 
 def _hardware(task: Json, least_compute_s: float) -> Json:

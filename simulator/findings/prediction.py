@@ -67,6 +67,18 @@ class Unchecked(Finding):
         )
 
 
+class ManyCores(Finding):
+    cores: float
+    checked_cores: int
+
+    def __str__(self) -> str:
+        return (
+            f"A busy ps is taken to spread its work over {self.cores:g} cores, within the "
+            f"transport's `update_cores` and `connection_cores`. Only {self.checked_cores} cores "
+            "were measured, so the likely range is wider here."
+        )
+
+
 class RingAssumed(Finding, code="ring"):
     efficiency: float
 

@@ -7,10 +7,11 @@ import statistics
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from simulator.config.scenario import Scenario
 from simulator.engines.job import MAX_SLOWDOWN, WholeJob
+from simulator.engines.flow.prediction import Errors, Prediction
 from simulator.engines.result import Result
 from simulator.findings.finding import Finding
 from simulator.findings.studies import GainInSpeed, GainInTraffic
@@ -22,16 +23,13 @@ from simulator.step.usage import Usages, is_replicated
 from simulator.studies import costs
 from strategies import Strategy
 
-if TYPE_CHECKING:
-    from simulator.engines.flow.prediction import Prediction
-
 NOISE = 0.05
 """A smaller gain is not worth acting on: two runs of one real job can differ by as much."""
 TIE = 0.01
 MAX_LOCAL_LEAD = 2
 """A worker on a ps's host counts for at most this many times the median worker's steps."""
-_SHARED_ERROR = 0.7
-"""The correlation of the errors in two predictions of one model, on the rig's recorded runs."""
+_SHARED_ERROR = 0.8
+"""The correlation of the hardware's errors in two predictions of one model: a judgement."""
 _MAX_OWN_ERROR = 0.2
 """A wider range is for unchecked hardware, which is the same in both predictions."""
 _UNEVEN_PACE = 1.25
@@ -160,18 +158,17 @@ class Trial:
         """The step that agrees with the ranking, also where workers run at different speeds."""
         return pace_s(self.predicted) / (1 - self.uncounted_share) if self.predicted else None
 
-    @property
-    def error(self) -> float:
-        """Half the width of the likely range, as a logarithm."""
-        low, high = self.details.worker_steps_per_s_range if self.details else (1, 1)
-        return math.log(high / low) / 2
-
     def speedup_range(self, baseline: Trial) -> tuple[float, float]:
-        """Returns the likely range of its gain. Most of the error is in both rows, and cancels."""
-        own = 2 * (1 - _SHARED_ERROR) * min(self.error * baseline.error, _MAX_OWN_ERROR**2)
-        margin = max(math.exp(math.sqrt(own + (self.error - baseline.error) ** 2)), 1 + NOISE)
+        """Returns the likely range of its gain. Most of the hardware's error cancels."""
+        ours, theirs = (row.details.errors if row.details else Errors() for row in (self, baseline))
+        left = 2 * (1 - _SHARED_ERROR) * min(ours.common * theirs.common, _MAX_OWN_ERROR**2)
+        common = math.sqrt(left + (ours.common - theirs.common) ** 2)
+        less, more = (
+            max(math.exp(math.hypot(common, *own)), 1 + NOISE)
+            for own in ((ours.slower, theirs.faster), (ours.faster, theirs.slower))
+        )
         speedup = baseline.slowness / self.slowness if self.slowness else 1
-        return speedup / margin, speedup * margin
+        return speedup / less, speedup * more
 
     def beats(self, baseline: Trial) -> bool:
         """Says whether its gain is sure enough to advise."""

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import simulator
-from benchmarks.gains import coverage
+from benchmarks.ranges import rig_gains
 from simulator.report.views.result import result_view
 from simulator.studies.changes import program_changes
 from tests.engines.flow.jobs import job, megabytes, worker
@@ -20,8 +20,7 @@ def codes(study):
 
 @pytest.mark.slow
 def test_the_range_of_a_gain_holds_the_recorded_gains_of_other_placements():
-    held, pairs = coverage(["speedup"], same_cluster=True)
-    assert held == pairs == 12
+    assert [gain.is_held for gain in rig_gains(["speedup"], same_cluster=True)] == [True] * 12
 
 
 def test_one_machine_pays_for_its_updates():

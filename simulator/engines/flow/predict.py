@@ -12,7 +12,7 @@ from simulator.engines.flow.bottleneck import Search
 from simulator.engines.flow.layout import Layout
 from simulator.engines.flow.prediction import Prediction, Utilisation
 from simulator.engines.flow.sampling import simulate_runs
-from simulator.engines.flow.uncertainty import likely_range
+from simulator.engines.flow.uncertainty import likely_errors
 from simulator.engines.result import Result
 from simulator.engines.trace import timing_of
 from simulator.findings.finding import Finding
@@ -44,8 +44,9 @@ def predict(placement: Placement, *, quick: bool = False) -> Result:
     table = LoadTable(step, mean_rates.tolist())
     bottleneck = Search(placement, runs, table)
     timing = timing_of(step, traces, bottleneck)
-    likely = likely_range(table, timing, runs.chance_rates())
-    timing = replace(timing, worker_steps_per_s_range=likely.worker_steps_per_s)
+    errors, doubts = likely_errors(table, timing, runs.chance_rates())
+    likely = errors.around(timing.worker_steps_per_s)
+    timing = replace(timing, worker_steps_per_s_range=likely)
     details = Prediction(
         utilisation={task.device: _utilisation(table, n) for n, task in enumerate(step.tasks)},
         step_shares={
@@ -55,9 +56,10 @@ def predict(placement: Placement, *, quick: bool = False) -> Result:
             )
         },
         bottleneck=bottleneck,
-        worker_steps_per_s_range=likely.worker_steps_per_s,
+        worker_steps_per_s_range=likely,
         speedup_over_one_machine=timing.worker_steps_per_s * _step_alone_s(step) or None,
         is_approximate=bool(runs.approximation),
+        errors=errors,
     )
     typical = traces[np.abs(rates.sum(axis=1) - rates.sum(axis=1).mean()).argmin()]
     return Result(
@@ -66,7 +68,7 @@ def predict(placement: Placement, *, quick: bool = False) -> Result:
         timing,
         details,
         tuple(typical.spans(step)),
-        (*_assumptions(layout), *likely.findings, *filter(None, [runs.approximation])),
+        (*_assumptions(layout), *doubts, *filter(None, [runs.approximation])),
         # Scaled to one step of the average worker, as the placement's own table is.
         engine_load_table=LoadTable(step, (mean_rates / mean_rates.mean()).tolist()),
     )

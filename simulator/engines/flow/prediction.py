@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,6 +18,20 @@ class Utilisation(NamedTuple):
     cpu: float = 0.0
 
 
+class Errors(NamedTuple):
+    """Spreads of the logarithm of a rate, each of which holds nine runs in ten."""
+
+    slower: float = 0.0
+    faster: float = 0.0
+    """Those two are from chance and from how links are shared, so they are one job's own."""
+    common: float = 0.0
+    """Either way, from hardware that another prediction for the same cluster has too."""
+
+    def around(self, rate: float) -> tuple[float, float]:
+        less, more = (math.exp(math.hypot(own, self.common)) for own in self[:2])
+        return rate / less, rate * more
+
+
 @dataclass(frozen=True, slots=True)
 class Prediction:
     utilisation: Mapping[str, Utilisation]
@@ -29,6 +44,7 @@ class Prediction:
     speedup_over_one_machine: float | None
     """Against one worker that only computes; None if no compute time is given."""
     is_approximate: bool
+    errors: Errors
 
     @property
     def causes(self) -> Sequence[Cause]:

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import simulator
-from benchmarks import accuracy, simgrid_cases
+from benchmarks import accuracy, ranges, simgrid_cases
 from tests.engines.flow.jobs import predicted, worker
 from tests.engines.flow.solver import finish_times_s
 from tests.support.scenarios import ps
@@ -33,9 +33,9 @@ def test_ideal_is_within_a_percent_of_simgrid(row):
 @pytest.mark.parametrize("folder", ["runs", "held_out", "racks"])
 @pytest.mark.slow
 def test_default_settings_meet_the_accuracy_targets_on_real_tensorflow(folder):
-    rows = accuracy.compare(folder)
+    rows = accuracy.compare(folder, "grpc")
     assert accuracy.meets_targets(rows), accuracy.summary(rows)
-    assert statistics.fmean(each for row in rows for each in row.in_range) >= 0.9
+    assert ranges.held_share(ranges.rig_rates([folder])) >= 0.9
 
 
 @pytest.mark.parametrize("seed", range(25))
