@@ -16,7 +16,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import simulator
-from benchmarks.keras_rig.records import CUBIC, HELD_OUT, RUNS, job_scenario, measured_rate, read_records
+from benchmarks.keras_rig.records import (
+    CUBIC,
+    HELD_OUT,
+    RUNS,
+    job_scenario,
+    measured_rate,
+    read_records,
+)
 from benchmarks.rig.links import Json
 from simulator import Scenario
 

@@ -33,7 +33,11 @@ _CORES = within(parse_number, 1, 100_000)
 class Transport:
     """A transport acts by its parameters alone. Their defaults here are those of `ideal`."""
 
-    name: str = key(one_of(["grpc", "ideal"]), "The parameters to start from.", default="grpc")
+    name: str = key(
+        one_of(["grpc", "grpc_bbr", "ideal"]),
+        "The parameters to start from: gRPC under TCP CUBIC or BBR, or no costs.",
+        default="grpc",
+    )
     timed_on: str | None = key(TEXT, "The machine whose CPU times these are. `capture` writes it.")
     efficiency: float = key(
         within(parse_number, MIN_EFFICIENCY, 1),
@@ -137,6 +141,12 @@ class Transport:
         name="burst",
         default=0,
     )
+    queue_bytes: int = key(
+        BYTES,
+        "The bytes that a connection keeps queued before a full link, where they delay requests.",
+        name="queue",
+        default=0,
+    )
     duplex_ratio: float = key(
         within(parse_number, 1, MAX_DUPLEX_RATIO),
         "While a link is full inwards, the top ratio of an outgoing connection's rate to an "
@@ -195,7 +205,9 @@ class Transport:
 @cache
 def measurements(name: str) -> dict[str, Any]:
     """A preset's data file, which also says how each parameter was measured."""
-    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))
+    file, _, variant = name.partition("_")
+    tables = tomllib.loads(Path(__file__).with_name(f"{file}.toml").read_text("utf-8"))
+    return tables | tables[variant] if variant else tables
 
 
 def _measured(name: str) -> Transport:
@@ -205,5 +217,5 @@ def _measured(name: str) -> Transport:
     return Transport(name, **values)
 
 
-IDEAL, GRPC = Transport("ideal"), _measured("grpc")
-PRESETS = {preset.name: preset for preset in (GRPC, IDEAL)}
+IDEAL, GRPC, GRPC_BBR = Transport("ideal"), _measured("grpc"), _measured("grpc_bbr")
+PRESETS = {preset.name: preset for preset in (GRPC, GRPC_BBR, IDEAL)}

@@ -34,6 +34,10 @@ from simulator.step.step import (
 )
 from simulator.step.usage import Traffic, Usages, is_replicated
 
+_GATHER_IDLENESS = 1.75
+"""Over a dense ring's: a table's shapes, ids and rows are gathered one after another. Chosen on
+the Keras rig's `wide_deep` ring."""
+
 
 class _Bundle(NamedTuple):
     """Shards that travel together."""
@@ -254,7 +258,8 @@ class _Writer:
             round_bytes = (own if is_dense else everyone).push_bytes / self._workers
             tensors = rounds * (1 if is_dense else own.push_tensors)
             ring = self._transfer(kind, NEXT, pushed, rounds * round_bytes, tensors)
-            link_bytes = ring.bytes / self._transport.ring_efficiency
+            idle = (1 / self._transport.ring_efficiency - 1) * (1 if is_dense else _GATHER_IDLENESS)
+            link_bytes = ring.bytes * (1 + idle)
             ring = ring._replace(waits_for=(self._join(computed),), link_bytes=link_bytes)
             after = self._add(ring._replace(trips=rounds - 1))
             if self._scenario.workload.compute_cores:  # Accelerators do their own summing.

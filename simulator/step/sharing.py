@@ -15,8 +15,7 @@ import numpy as np
 from simulator.cluster.topology import NONE, Routes
 from simulator.step.step import COORDINATOR, SELF, Kind, Step
 
-_MAX_QUEUED_BYTES = 128 << 10  # A calibrated `burst` may be huge, and says nothing of queues.
-_BURSTS_IN_A_TURN, _MAX_TIMES_UNFAIRER = 4, 4  # chosen on benchmarks/jobs and the Keras `runs`
+_MAX_TIMES_UNFAIRER = 4  # A tiny transfer is then first or last, and more changes little.
 
 
 class Lane(NamedTuple):
@@ -26,8 +25,11 @@ class Lane(NamedTuple):
     kind: Kind
     ops: tuple[int, ...]
     """In their order. Neighbours that are `shuffled` change places in each step."""
-    spread: float
-    """Of the logarithm of its weight, which is drawn anew in each step."""
+    turn_spread: float = 0.0
+    """Of the logarithm of its weight, which is drawn anew in each step. A worker that asks first is
+    early in every peer's turns, so all of its lanes have the one draw."""
+    own_spread: float = 0.0
+    """Likewise, for a second factor that is its own."""
 
 
 class Sharing:
@@ -50,9 +52,8 @@ class Sharing:
         ratios = [transport.duplex_ratio if k.kind == "link" else math.inf for k in topology.links]
         self.duplex_ratios = np.ravel([(ratio, math.inf) for ratio in ratios])
         """By direction: the most that a flow outruns those that crowd the opposite direction."""
-        queued_bytes = min(transport.burst_bytes, _MAX_QUEUED_BYTES)
-        self.queue_bytes = queued_bytes * (1 + 2 * transport.control_messages)
-        """A full link queues a burst. A transfer waits there, and so do its request and reply."""
+        self.queue_bytes = np.tile([0, transport.queue_bytes], len(topology.links))
+        """By direction: the most that one connection keeps queued. A sender holds back its own."""
 
         peers = sorted(set(template.peer))
         self.column_of = {peer: column for column, peer in enumerate(peers)}
@@ -76,15 +77,17 @@ def _lanes(step: Step) -> list[Lane]:
         if kind.is_transfer:
             members[peer, kind].append(index)
 
-    def spread(kind: Kind, ops: list[int]) -> float:
-        """Turns even out like a random walk, so short transfers share least evenly. Pulls have
-        one sender; other transfers also compete, however long they are."""
+    def spreads(kind: Kind, ops: list[int]) -> tuple[float, float]:
+        """A transfer of a turn or two goes in the order of asking. Longer ones even out like a
+        random walk, and pushes, which have many senders, also compete by their windows."""
         size_bytes = max(sum(template.bytes[index] for index in ops), 1)
-        by_turns = math.sqrt(_BURSTS_IN_A_TURN * transport.burst_bytes / size_bytes)
+        by_turns = math.sqrt(transport.burst_bytes / size_bytes)
         by_turns = min(by_turns, _MAX_TIMES_UNFAIRER * transport.unfairness)
-        return by_turns if kind == Kind.PULL else max(by_turns, transport.unfairness)
+        angle = math.atan2(size_bytes, 2 * transport.burst_bytes)
+        by_windows = 0 if kind == Kind.PULL else transport.unfairness
+        return by_turns * math.cos(angle), math.hypot(by_turns, by_windows) * math.sin(angle)
 
     return [
-        Lane(peer, kind, tuple(ops), spread(kind, ops))
+        Lane(peer, kind, tuple(ops), *spreads(kind, ops))
         for (peer, kind), ops in sorted(members.items())
     ]

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any, cast
 
 from simulator.config.scenario import Scenario
-from simulator.engines.job import MAX_SLOWDOWN, WholeJob
 from simulator.engines.flow.prediction import Errors, Prediction
+from simulator.engines.job import MAX_SLOWDOWN, WholeJob
 from simulator.engines.result import Result
 from simulator.findings.finding import Finding
 from simulator.findings.studies import GainInSpeed, GainInTraffic
@@ -157,6 +157,11 @@ class Trial:
     def pace_s(self) -> float | None:
         """The step that agrees with the ranking, also where workers run at different speeds."""
         return pace_s(self.predicted) / (1 - self.uncounted_share) if self.predicted else None
+
+    @property
+    def error(self) -> float:
+        """How much slower than predicted it may well be, as a logarithm."""
+        return -math.log(self.details.errors.around(1)[0]) if self.details else 0.0
 
     def speedup_range(self, baseline: Trial) -> tuple[float, float]:
         """Returns the likely range of its gain. Most of the hardware's error cancels."""

@@ -20,6 +20,8 @@ from simulator.engines.flow.state import Network, Records, compiled, set_timer
 
 _ROUNDING = 1e-11
 _MAX_ROUNDS = 1000
+_MAX_SAMPLED_FLOWS = 16
+_MAX_QUEUE_BYTES = 8 << 20  # what the rig's switch holds for a link
 PASSING, SHARING, CAPPED = range(3)
 """A member's role: another link owns it; it runs at this link's level; or at its own ceiling."""
 
@@ -48,12 +50,23 @@ def start_flow(net: Network, index: int, size_bytes: float) -> None:
 
 
 @compiled
-def queueing_s(net: Network, index: int) -> float:
-    """How long a flow's first bytes wait behind others, on its links that are full either way."""
-    waited_s = 0.0
+def queueing_s(net: Network, index: int, is_against: bool) -> float:
+    """How long a small message waits in the switches' queues, along a flow's route or against it.
+
+    A flow that a link limits keeps its queue as full as its window or its remaining bytes allow.
+    """
+    waited_s, now_s = 0.0, net.clock[0].now_s
     for hop in net.hops[index]:
-        if hop.link != NONE and (_is_full(net, hop.link) or _is_full(net, hop.link ^ 1)):
-            waited_s += net.links[hop.link].queue_bytes / net.links[hop.link].capacity
+        link = net.links[hop.link ^ is_against]
+        if hop.link == NONE or not link.queue_bytes or not link.sharing or link.level == math.inf:
+            continue
+        volume, queued_bytes = link.volume + link.level * (now_s - link.since_s), 0.0
+        sampled = min(link.active, _MAX_SAMPLED_FLOWS)
+        for member in net.members[link.first : link.first + sampled]:
+            if member.role == SHARING:
+                left = member.weight * (member.due - volume) + net.flows[member.flow].later_bytes
+                queued_bytes += min(max(left, 0.0), link.queue_bytes)
+        waited_s += min(queued_bytes * link.active / sampled, _MAX_QUEUE_BYTES) / link.capacity
     return waited_s
 
 
@@ -104,11 +117,6 @@ def share_links(net: Network) -> None:
         if turns_left > 0:
             _limit_opposite(net, index)
         clock.visits += link.active + 4
-
-
-@compiled
-def _is_full(net: Network, index: int) -> bool:
-    return bool(net.links[index].active and net.links[index].level < math.inf)
 
 
 @compiled

@@ -84,7 +84,8 @@ class Layout:
     def is_random(self) -> bool:
         """Whether the transfers of two runs can differ."""
         shuffled = self.lanes["end_shuffled"] - self.lanes["first_shuffled"]
-        return bool(self.lanes["spread"].any() or (shuffled > 1).any())
+        spreads = self.lanes["turn_spread"] + self.lanes["own_spread"]
+        return bool(spreads.any() or (shuffled > 1).any())
 
 
 def lay_out(step: Step) -> Layout:
@@ -133,7 +134,7 @@ def _clocked(step: Step, ops: Sequence[Op]) -> list[Lane]:
         if not op.kind.is_transfer
         if index in racing or op.peer == COORDINATOR or (op.kind == Kind.COMPUTE and on_cores)
     )
-    return [Lane(SELF, Kind.COMPUTE, clocked, 0.0)] if clocked else []
+    return [Lane(SELF, Kind.COMPUTE, clocked)] if clocked else []
 
 
 def _ops(
@@ -172,9 +173,12 @@ def _lanes(ops: Sequence[Op], lanes: Sequence[Lane], workers: int, has_links: Re
     return records(
         state.LANE,
         (workers, len(lanes)),
-        spread=[lane.spread for lane in lanes],
+        step_bytes=[sum(ops[index].link_bytes for index in lane.ops) for lane in lanes],
+        turn_spread=[lane.turn_spread for lane in lanes],
+        own_spread=[lane.own_spread for lane in lanes],
         worker=worker,
         key=(worker << 32) + [lane.peer * len(Kind) + lane.kind for lane in lanes],
+        turn_key=(worker << 32) + (1 << 31),
         has_links=has_links.reshape(workers, len(lanes)),
         first=edges[:-1],
         first_shuffled=first_shuffled,

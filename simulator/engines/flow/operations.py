@@ -15,6 +15,7 @@ from simulator.engines.flow.fairness import extend_flow, queueing_s, start_flow,
 from simulator.engines.flow.state import Network, Records, Run, compiled, set_timer
 from simulator.step.step import Kind, Phase
 
+_PULL = int(Kind.PULL)
 _LAST_TRANSFER, _COMPUTE, _WAIT = int(Kind.GATHER), int(Kind.COMPUTE), int(Phase.WAIT)
 
 
@@ -49,9 +50,7 @@ def wake_lane(net: Network, run: Run, index: int, now_s: float) -> None:
         lane.cursor += 1
         _await_next(net, run, index, now_s)
     elif lane.has_links:
-        size_bytes = _copy(run, lane, now_s)
-        lane.earliest_s = max(lane.earliest_s, now_s + queueing_s(net, index))
-        start_flow(net, index, size_bytes)
+        start_flow(net, index, _send(net, run, index, now_s))
     else:
         sent_s = now_s + _copy(run, lane, now_s) / net.flows[index].ceiling
         _deliver(net, run, lane, sent_s, now_s)
@@ -64,7 +63,7 @@ def finish_transfer(net: Network, run: Run, index: int, now_s: float) -> None:
     lane = run.lanes[index]
     _deliver(net, run, lane, now_s, now_s)
     if _next_ready_s(run, lane) <= now_s:
-        extend_flow(net, index, _copy(run, lane, now_s))
+        extend_flow(net, index, _send(net, run, index, now_s))
     else:
         stop_flow(net, index)
         _await_next(net, run, index, now_s)
@@ -81,24 +80,32 @@ def _reset_lanes(net: Network, run: Run, worker: int) -> None:
             set_timer(net.timers, len(net.links) + index, math.inf)
         lane.cursor, lane.is_busy = lane.first, False
         step = run.workers[worker].step + 1
-        if lane.spread:  # a normal deviate, by Box and Muller
-            radius = math.sqrt(-2 * math.log(_chance(net, lane, step, 0)))
-            normal = radius * math.cos(2 * math.pi * _chance(net, lane, step, 1))
-            net.flows[index].weight = math.exp(lane.spread * normal)
+        net.flows[index].later_bytes = lane.step_bytes
+        by_turn = _deviate(net, lane.turn_key, step, lane.turn_spread)
+        net.flows[index].weight = math.exp(by_turn + _deviate(net, lane.key, step, lane.own_spread))
         shuffled = run.order[worker, lane.first_shuffled : lane.end_shuffled]
         for last in range(len(shuffled) - 1, 0, -1):
-            other = int(_chance(net, lane, step, 1 + last) * (last + 1))
+            other = int(_chance(net, lane.key, step, 1 + last) * (last + 1))
             shuffled[last], shuffled[other] = shuffled[other], shuffled[last]
 
 
 @compiled
-def _chance(net: Network, lane: Records, step: int, turn: int) -> float:
+def _deviate(net: Network, key: int, step: int, spread: float) -> float:
+    """Normal, by Box and Muller."""
+    if not spread:
+        return 0.0
+    radius = spread * math.sqrt(-2 * math.log(_chance(net, key, step, 0)))
+    return radius * math.cos(2 * math.pi * _chance(net, key, step, 1))
+
+
+@compiled
+def _chance(net: Network, key: int, step: int, turn: int) -> float:
     """Uniform between 0 and 1, by SplitMix64's hash of what it is for.
 
     With one stream of numbers, any change to a job would shift them all, and chance would hide
     what the change itself does.
     """
-    bits = np.uint64(net.clock[0].seed) + np.uint64(lane.key * 0x2545F4914F6CDD1D)
+    bits = np.uint64(net.clock[0].seed) + np.uint64(key * 0x2545F4914F6CDD1D)
     bits += np.uint64((step << 24) + turn) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
@@ -120,6 +127,13 @@ def _await_next(net: Network, run: Run, index: int, free_s: float) -> None:
     ready_s = _next_ready_s(run, lane)
     if ready_s < math.inf:
         set_timer(net.timers, len(net.links) + index, max(ready_s, free_s))
+
+
+@compiled
+def _send(net: Network, run: Run, index: int, now_s: float) -> float:
+    size_bytes = _copy(run, run.lanes[index], now_s)
+    net.flows[index].later_bytes -= size_bytes
+    return size_bytes
 
 
 @compiled
@@ -193,6 +207,8 @@ def _start(net: Network, run: Run, worker: int, index: int, ready_s: float, now_
     lane_index = worker * (len(run.lanes) // len(run.workers)) + op.lane
     lane = run.lanes[lane_index]
     if not lane.is_busy and run.order[worker, lane.cursor] == index:
+        if op.trips and op.kind <= _PULL:  # The request queues behind the peer's pushes.
+            ready_s += queueing_s(net, lane_index, op.kind == _PULL)
         set_timer(net.timers, len(net.links) + lane_index, ready_s)
 
 

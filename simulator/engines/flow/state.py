@@ -70,18 +70,19 @@ MEMBER = _record(floats="weight ceiling_level due", ints="flow other has_more ro
 `other` is the flow's other link or, if it `has_more` than two, the other with the lowest level.
 It is `due` at a volume if it is sharing, and at a time if it is capped."""
 
-FLOW = _record(floats="weight ceiling left_bytes", ints="owner")
-"""The wire under the lane of the same index. It had `left_bytes` to go when `owner` got it."""
+FLOW = _record(floats="weight ceiling left_bytes later_bytes", ints="owner")
+"""The wire under the lane of the same index. It had `left_bytes` to go when `owner` got it, and
+the step's transfers after the present one have `later_bytes`."""
 
 HOP = _record(ints="link place")
 """A link on a flow's route, or NONE, and the flow's place among its members."""
 
 LANE = _record(
-    floats="spread earliest_s",
-    ints="worker key has_links first first_shuffled end_shuffled end cursor is_busy",
+    floats="step_bytes turn_spread own_spread earliest_s",
+    ints="worker key turn_key has_links first first_shuffled end_shuffled end cursor is_busy",
 )
 """Operations of one worker that happen in turn: a connection's transfers, or those of its own that
-need the clock. They are `order[worker, first:end]`, of which a stretch is shuffled. `key` picks
+need the clock. They are `order[worker, first:end]`, of which a stretch is shuffled. The keys pick
 its random numbers. However fast the wire, the present transfer does not arrive before `earliest_s`.
 """
 

@@ -2,7 +2,6 @@
 
 import json
 import random
-import statistics
 
 import pytest
 from pytest import approx
