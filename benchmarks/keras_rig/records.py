@@ -22,6 +22,8 @@ UNSHAPED_MBIT = 100_000
 """What the rig sets where a job has no limit, since the shaper still counts bytes."""
 PAYLOAD_SHARE = 1448 / 1514
 """Of the bytes on the wire: the rest are Ethernet, IP and TCP headers."""
+PAYLOAD_SHARE_OF_CUT_PACKETS = 1448 / 1547
+"""A small bucket cuts offloaded packets up, and every second one is then acknowledged."""
 _PARTITIONERS = {
     "FixedShardsPartitioner": "fixed",
     "MinSizePartitioner": "min_size",
@@ -41,7 +43,9 @@ def measured_rate(record: Json) -> float:
 def measured_payload(record: Json, host: str, way: str) -> float:
     """Bytes that a host sends (`tx`) or receives (`rx`) for one step of every worker."""
     wire = (result["wire_bytes_per_worker_step"][host][way] for result in record["results"])
-    return statistics.fmean(wire) * PAYLOAD_SHARE * len(record["job"]["cluster"]["worker"])
+    is_cut = record["job"]["mbit"][host] and record["job"]["file"] != "unusual_programs.py"
+    share = PAYLOAD_SHARE_OF_CUT_PACKETS if is_cut else PAYLOAD_SHARE
+    return statistics.fmean(wire) * share * len(record["job"]["cluster"]["worker"])
 
 
 def captured_path(job: Json) -> Path:

@@ -54,6 +54,10 @@ class Sharing:
         """By direction: the most that a flow outruns those that crowd the opposite direction."""
         self.queue_bytes = np.tile([0, transport.queue_bytes], len(topology.links))
         """By direction: the most that one connection keeps queued. A sender holds back its own."""
+        is_shared = [k.kind == "link" and len(k.tasks) > 1 for k in topology.links]
+        waits = 1 + 2 * transport.control_messages
+        self.neighbours_bytes = np.repeat(is_shared, 2) * waits * transport.queue_bytes
+        """By direction: a transfer, its request and its reply wait behind another task's bytes."""
 
         peers = sorted(set(template.peer))
         self.column_of = {peer: column for column, peer in enumerate(peers)}

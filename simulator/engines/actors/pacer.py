@@ -66,6 +66,7 @@ class Pacer(Mailbox):
         self._event_numbers = count()
         self._cores_free_s = [0.0] * len(sharing.cores)
         self._pairs_free_s: dict[tuple[int, int], float] = {}
+        self._turns: dict[int, tuple[int, float]] = {}
         """By worker and peer: when the cores that their connection can use have done its work."""
         self._once: dict[int, tuple[int, float]] = {}
         self._steps = [0] * len(program.workers)
@@ -126,7 +127,10 @@ class Pacer(Mailbox):
         _, client, hold = heapq.heappop(connection.queue)
         if connection.step != hold.step:
             connection.step = hold.step
-            connection.weight = self._random.lognormal(0, connection.lane.spread)
+            if self._turns.get(hold.worker, (-1, 0.0))[0] != hold.step:
+                self._turns[hold.worker] = hold.step, self._random.normal()
+            by_turn = connection.lane.turn_spread * self._turns[hold.worker][1]
+            connection.weight = self._random.lognormal(by_turn, connection.lane.own_spread)
         connection.sending, clock_s = (client, hold), self._clock_s
         ends = {self._program.workers[hold.worker], self._peer_cores(hold)}
         copied_s = [self._book(cores, hold.core_s) for cores in ends if len(ends) > 1]

@@ -50,6 +50,16 @@ def start_flow(net: Network, index: int, size_bytes: float) -> None:
 
 
 @compiled
+def behind_neighbours_s(net: Network, index: int) -> float:
+    """How long a flow's first bytes wait on the links of shared hosts that are full either way."""
+    waited_s = 0.0
+    for hop in net.hops[index]:
+        if hop.link != NONE and (_is_full(net, hop.link) or _is_full(net, hop.link ^ 1)):
+            waited_s += net.links[hop.link].neighbours_bytes / net.links[hop.link].capacity
+    return waited_s
+
+
+@compiled
 def queueing_s(net: Network, index: int, is_against: bool) -> float:
     """How long a small message waits in the switches' queues, along a flow's route or against it.
 
@@ -117,6 +127,11 @@ def share_links(net: Network) -> None:
         if turns_left > 0:
             _limit_opposite(net, index)
         clock.visits += link.active + 4
+
+
+@compiled
+def _is_full(net: Network, index: int) -> bool:
+    return bool(net.links[index].active and net.links[index].level < math.inf)
 
 
 @compiled

@@ -41,6 +41,7 @@ class Wires(NamedTuple):
             capacity=sharing.link_bytes_per_s,
             duplex_ratio=sharing.duplex_ratios,
             queue_bytes=sharing.queue_bytes,
+            neighbours_bytes=sharing.neighbours_bytes,
             first=np.cumsum(counts) - counts,
             **dict.fromkeys(["full_level", "ack_level", "level"], math.inf),
         )

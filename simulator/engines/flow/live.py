@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from simulator.engines.flow.fairness import (
     PASSING,
+    behind_neighbours_s,
     finish_s,
-    queueing_s,
     share_links,
     start_flow,
     stop_flow,
@@ -56,7 +56,7 @@ def _compile() -> Callable[..., tuple[float, int]]:
         _ = fingerprint
         net.clock[0].now_s, time_s = now_s, math.inf
         if action == _START:
-            time_s = queueing_s(net, flow)
+            time_s = behind_neighbours_s(net, flow)
             start_flow(net, flow, size_bytes)
         elif action == _STOP:
             stop_flow(net, flow)

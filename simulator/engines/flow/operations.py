@@ -11,7 +11,13 @@ import math
 import numpy as np
 
 from simulator.cluster.topology import NONE
-from simulator.engines.flow.fairness import extend_flow, queueing_s, start_flow, stop_flow
+from simulator.engines.flow.fairness import (
+    behind_neighbours_s,
+    extend_flow,
+    queueing_s,
+    start_flow,
+    stop_flow,
+)
 from simulator.engines.flow.state import Network, Records, Run, compiled, set_timer
 from simulator.step.step import Kind, Phase
 
@@ -50,7 +56,9 @@ def wake_lane(net: Network, run: Run, index: int, now_s: float) -> None:
         lane.cursor += 1
         _await_next(net, run, index, now_s)
     elif lane.has_links:
-        start_flow(net, index, _send(net, run, index, now_s))
+        size_bytes = _send(net, run, index, now_s)
+        lane.earliest_s = max(lane.earliest_s, now_s + behind_neighbours_s(net, index))
+        start_flow(net, index, size_bytes)
     else:
         sent_s = now_s + _copy(run, lane, now_s) / net.flows[index].ceiling
         _deliver(net, run, lane, sent_s, now_s)

@@ -52,7 +52,7 @@ def records(record: np.dtype[np.void], shape: int | tuple[int, ...], **columns: 
 
 
 LINK = _record(
-    floats="capacity queue_bytes duplex_ratio full_level ack_level level load "
+    floats="capacity queue_bytes neighbours_bytes duplex_ratio full_level ack_level level load "
     "own_weight volume since_s",
     ints="first active sharing stale next_stale",
 )

@@ -115,7 +115,7 @@ def _unchecked(table: LoadTable, timing: Timing) -> tuple[float, Finding] | None
     rates = [load.resource.capacity or 0 for load in table.links if load.busy_s]
     is_faster = max(rates, default=0) / efficiency > _FASTEST_CHECKED_BYTES_PER_S * 1.001
     share, rate, tasks = _link_share(table), None, None
-    if is_faster and efficiency == GRPC.efficiency and share > _MIN_SHARE_THAT_MATTERS:
+    if is_faster and efficiency == GRPC.efficiency and not _is_timed_on_idle_links(table):
         rate = _FASTEST_CHECKED_BYTES_PER_S
     if len(step.active_tasks) > _MAX_CHECKED_TASKS:
         # Where compute hides the transfers, it also hides most of any error in them.
@@ -123,14 +123,20 @@ def _unchecked(table: LoadTable, timing: Timing) -> tuple[float, Finding] | None
     return (_ERROR_UNCHECKED * share, Unchecked(rate, tasks)) if rate or tasks else None
 
 
+def _is_timed_on_idle_links(table: LoadTable) -> bool:
+    """Such jobs were checked, on unshaped links."""
+    is_timed = bool(table.step.scenario.transport.timed_on)
+    return is_timed and _link_share(table) < _MIN_SHARE_THAT_MATTERS
+
+
 def _many_cores(table: LoadTable) -> tuple[float, Finding] | None:
     """For a ps that keeps more cores busy than any that was measured."""
-    ps = set(range(len(table.step.scenario.cluster.ps)))
+    ps = map(table.cores_of, range(len(table.step.scenario.cluster.ps)))
     busy = [
         (load.busy_s * math.log2(cores / _MAX_CHECKED_CORES), cores)
-        for load in table.cores
+        for load in ps
         if (cores := load.resource.capacity or 0) * load.busy_s > _MAX_CHECKED_CORES
-        if load.busy_s > _MIN_SHARE_THAT_MATTERS and ps.intersection(load.resource.tasks)
+        if cores > _MAX_CHECKED_CORES and load.busy_s > _MIN_SHARE_THAT_MATTERS
     ]
     if not busy:
         return None

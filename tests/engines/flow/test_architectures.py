@@ -110,14 +110,25 @@ def test_one_coordinator_caps_the_rate_of_any_number_of_workers():
 
 def test_a_small_transfer_queues_behind_a_full_link():
     # Worker 1 fills the link of host "a" for 20 s. Worker 0 has all but 4 bytes at home.
-    def quick_step_s(burst):
+    def quick_step_s(queue):
         hardware = {ps(0): {"host": "a"}, worker(0): {"host": "a"}}
         options = {"mode": "async", "compute": 1, "warmup": 1, "steps": 2, "hardware": hardware}
-        result = predicted([20, 4e-6], 2, transport=ideal_but(burst=burst), **options)
+        result = predicted([20, 4e-6], 2, transport=ideal_but(queue=queue), **options)
         spans = [span for span in result.timeline if span[:2] == (worker(0), 1)]
         return spans[-1].end_s - spans[0].start_s
 
     assert (quick_step_s(0), quick_step_s("100 kB")) == approx((1, 1 + 2 * 0.1), rel=1e-3)
+
+
+def test_a_request_waits_behind_the_pushes_that_a_ps_has_queued():
+    # Unequal workers drift apart, unless the first to push must wait for the other to finish.
+    def rate(queue):
+        transport = ideal_but(queue=queue, control_messages=True)
+        hardware = {worker(1): {"slowdown": 1.5}}
+        options = {"mode": "async", "compute": 0.2, "hardware": hardware, "steps": 50}
+        return predicted([1], 2, transport=transport, **options).timing.worker_steps_per_s
+
+    assert rate("1 MB") == approx(2 / (4 + 0.2), rel=0.03) and rate(0) > 1.2 * rate("1 MB")
 
 
 def test_a_variable_is_pulled_for_each_read_and_narrowed_on_the_wire():
