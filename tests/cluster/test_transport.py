@@ -12,4 +12,4 @@ def test_each_default_is_a_key_and_says_how_it_was_measured():
     bbr = data.pop("bbr")
     assert set(bbr) < set(data) <= set(keys_of(transport.Transport))
     for table in (*data.values(), *bbr.values()):
-        assert set(source | table) == {"value", "method", "machine", "command"}
+        assert set(source | table) - {"follows"} == {"value", "method", "machine", "command"}
