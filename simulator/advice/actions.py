@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,9 @@ from simulator.findings.actions import ActionPart, EditProgram, Gain, Replan, jo
 from simulator.findings.finding import Finding
 from simulator.placement.placement import JSON_VERSION
 from simulator.studies.trial import Trial
+
+_VERB = re.compile(r"(give \w+ \w+ |\w+ )")
+"""What an order shares with the next one of its kind, and need not repeat."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,9 +39,9 @@ class Action:
     @property
     def what(self) -> str:
         parts = sorted(self.parts, key=lambda part: not isinstance(part, EditProgram | Replan))
-        orders = [part.what.split(" ", 1) for part in parts]
+        orders = [_VERB.split(part.what, maxsplit=1)[1:] for part in parts]
         verbs = ["", *(verb for verb, _ in orders)]
-        said = joined([f"{v} " * (v != verbs[n]) + rest for n, (v, rest) in enumerate(orders)])
+        said = joined([verb * (verb != verbs[n]) + rest for n, (verb, rest) in enumerate(orders)])
         return (
             f"Do the first, and also {said}" if self.extends_first else said[0].upper() + said[1:]
         )

@@ -109,10 +109,7 @@ class _Adviser:
         singles.sort(key=lambda each: -search.score(each))
         found = [(each, self._action(each)) for each in [best, *singles[:_MAX_SIMPLER]]]
         kept = [(choice, action) for choice, action in found if action]
-        return sorted(kept, key=lambda each: -self._worth(each[1]))
-
-    def _worth(self, action: Action) -> float:
-        return self.search.aim.score(action.trial, self.today) - MIN_WORTH * len(action.parts)
+        return sorted(kept, key=lambda each: -search.aim.score(each[1].trial, self.today))
 
     @property
     def _first(self) -> Choice:
