@@ -56,8 +56,6 @@ def advice_for(job, scenario):
 
 def carried_out(job, action):
     """The rig's job after the action, less its plan."""
-    if others := {part.code for part in action.parts} - ON_THE_RIG:
-        raise ValueError(f"The rig cannot carry out {', '.join(others)}: {action.summary}")
     cluster = action.trial.placement.scenario.cluster
     changed = job | {"cluster": {kind: len(cluster.job(kind)) for kind in job["cluster"]}}
     if job["cores"]:
@@ -78,7 +76,9 @@ def record(name, folder, args):
     if args.no_rig:
         return
     runs = {"job": job, "recommendation": advice.recommendation}
-    if advice.actions:
+    if advice.actions and (others := {p.code for p in advice.actions[0].parts} - ON_THE_RIG):
+        runs["not_run"] = f"{advice.actions[0].what} (needs: {', '.join(others)})"
+    elif advice.actions:
         action, earlier = advice.actions[0], args.today and args.today / f"{name}.json"
         changed, through = carried_out(job, action), []
         if action.trial.placement.minds_memory:
@@ -97,8 +97,8 @@ def report(runs):
     """Prints the row, and says whether the gain is within its range."""
     name = runs["job"]["name"]
     if not (action := runs.get("action")):
-        print(f"| `{name}` | None | | | | | |")
-        return True
+        print(f"| `{name}` | {runs.get('not_run', 'None')} | | | not run | | |")
+        return "not_run" not in runs
     measured = rate(runs["advised"]["results"]) / rate(runs["results"])
     (low, high), cost = action["speedup_range"], action["cost_ratio"]
     print(

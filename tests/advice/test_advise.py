@@ -138,8 +138,7 @@ def test_a_ps_that_the_program_names_is_not_taken_away():
 def test_fewer_workers_keep_their_hosts_and_lose_their_own_hardware():
     cluster = {"ps": 1, "worker": [f"node{n // 2}:{2222 + n}" for n in range(12)]}
     jobs = {"/job:worker/task:11": {"slowdown": 1.1}}
-    workload = SYNC | {"mode": "async"}
-    first = checked(job(workload=workload, cluster=cluster, jobs=jobs), goal="smallest").actions[0]
+    first = checked(job(cluster=cluster, jobs=jobs), budget=7).actions[0]
     workers = first.trial.placement.scenario.workers
     assert len(workers) < 12 and workers[0].host == workers[1].host == "node0"
 
