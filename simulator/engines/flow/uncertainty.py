@@ -22,9 +22,9 @@ from simulator.step.load import LoadTable
 from simulator.step.step import SELF, Step
 
 _MIN_ERROR = 0.04
-_ERROR_IN_STEP, _ERROR_IN_STEP_UNDER_BBR = 0.08, 0.04
+_ERROR_IN_STEP, _ERROR_IN_STEP_UNDER_BBR = 0.09, 0.04
 _ERROR_ADRIFT, _ERROR_OF_A_RING = 0.12, 0.17
-_ERROR_OF_DRIFT = 0.6  # of what workers gain by being out of step
+_ERROR_OF_DRIFT = 0.5  # of what workers gain by being out of step
 _MAX_DRIFT_OVER_HEADROOM = 2
 _ERROR_OF_CPU_TIME, _ERROR_OF_TIMED_CPU = 0.35, 0.2
 _ERROR_OF_A_SHARED_HOST = 0.3
