@@ -140,7 +140,8 @@ def test_fewer_workers_keep_their_hosts_and_lose_their_own_hardware():
     jobs = {"/job:worker/task:11": {"slowdown": 1.1}}
     first = checked(job(cluster=cluster, jobs=jobs), budget=7).actions[0]
     workers = first.trial.placement.scenario.workers
-    assert len(workers) < 12 and workers[0].host == workers[1].host == "node0"
+    assert len(workers) < 12
+    assert [task.host for task in workers] == [f"node{n // 2}" for n in range(len(workers))]
 
 
 def test_an_edit_that_dwarfs_all_else_comes_first():
