@@ -166,13 +166,17 @@ class Trial:
     def speedup_range(self, baseline: Trial) -> tuple[float, float]:
         """Returns the likely range of its gain. Most of the hardware's error cancels."""
         ours, theirs = (row.details.errors if row.details else Errors() for row in (self, baseline))
+        speedup = baseline.slowness / self.slowness if self.slowness else 1
+        if speedup > 1:  # Its workers fall into step only where the slower row's would too.
+            shared = max(theirs.slower**2 - theirs.faster**2, 0)
+            least = min(ours.slower, ours.faster)
+            ours = ours._replace(slower=math.sqrt(max(ours.slower**2 - shared, least**2)))
         left = 2 * (1 - _SHARED_ERROR) * min(ours.common * theirs.common, _MAX_OWN_ERROR**2)
         common = math.sqrt(left + (ours.common - theirs.common) ** 2)
         less, more = (
             max(math.exp(math.hypot(common, *own)), 1 + NOISE)
             for own in ((ours.slower, theirs.faster), (ours.faster, theirs.slower))
         )
-        speedup = baseline.slowness / self.slowness if self.slowness else 1
         return speedup / less, speedup * more
 
     def beats(self, baseline: Trial) -> bool:
