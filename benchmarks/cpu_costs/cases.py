@@ -38,7 +38,10 @@ def build(make, dense=0, floats=16, tables=0, ids=32, width=8, ops=0, **_):
 
     def loss():
         x = tf.random.uniform([])
-        values = [tf.gather(t, tf.random.uniform([ids], 0, ROWS, tf.int64)) for t in looked_up]
+        values = [
+            tf.nn.embedding_lookup(t, tf.random.uniform([ids], 0, ROWS, tf.int64))
+            for t in looked_up
+        ]
         total = sum(tf.reduce_sum(tf.square(each) * x) for each in whole + values)
         for each in whole if ops else ():
             with tf.device(each.device):
@@ -63,7 +66,11 @@ def graph_steps(server, config, name, case):
         step = tf.Variable(0, name=f"{name}_step")
         train = tf.train.AdagradOptimizer(0.1).minimize(loss(), step)
         session = tf.Session(server.target)
-        session.run(tf.global_variables_initializer())
+        if not config["task"]["index"]:
+            session.run(tf.global_variables_initializer())
+        missing = tf.report_uninitialized_variables()
+        while session.run(missing).size:
+            time.sleep(0.05)
     return lambda: session.run([train, step])[1]
 
 

@@ -81,12 +81,10 @@ def _work_by_variable(graph: StepGraph) -> tuple[Counter[int], Counter[int], int
         for name, tensor in made.items()
         if (node := graph.nodes[name]).on_ps and graph.inputs(node) and node.op not in _NO_WORK
     )
-    for_several = [each for each in graph.crossing if len(users[each]) > 1]
-    shards = len({each for own in users.values() for each in own})
     # Ids that two tables share are among the usual tensors of each.
-    shared = sum(
-        not graph.node_of(t).on_ps and len(users[t]) > min(2, shards - 1) for t in for_several
-    )
+    sent = [each for each in graph.crossing if not graph.node_of(each).on_ps]
+    sent += [f"{name}:0" for name in graph.holders]  # as a learning rate is, by its own ps
+    shared = sum(len(users[each]) > 2 for each in sent)
     return by_variable(working), by_variable(graph.crossing), shared
 
 

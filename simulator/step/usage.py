@@ -162,8 +162,8 @@ class Usages:
             update_s *= not variable.storage.updates_on_worker
         row_s = scanned_bytes / self._transport.update_bytes_per_s
         if pushes_rows and not variable.storage:
-            lines = 1 + variable.row_bytes / _CACHE_LINE_BYTES
-            row_s += pushes * rows * lines * self._transport.row_s
+            lines = shard.mean_rows(True, accelerators) * variable.row_bytes / _CACHE_LINE_BYTES
+            row_s += pushes * (rows + lines) * self._transport.row_s
         ops_s = pushes * self.ops(variable, pushes_rows) * self._transport.op_s
         return Traffic(
             id_bytes,
