@@ -29,7 +29,15 @@ FITTED = (
     "text_session-hot_ps",
     "wide_deep_estimator-hot_ps",
 )
-HELD_OUT = ()
+HELD_OUT = (
+    "cross_fit-hot_ps",
+    "cross_fit-slow_chief",
+    "attention_loop-slow_workers",
+    "factor_estimator-hot_ps",
+    "factor_estimator-slow_workers",
+    "image_session-hot_ps",
+    "hashed_estimator-hot_ps",
+)
 """No parameter was chosen on these."""
 _TOLERANCES = 0.15, 0.30, 0.25
 _STORED_IDS = 60_000

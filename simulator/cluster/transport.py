@@ -61,9 +61,12 @@ class Transport:
     )
     function_s: float = key(
         SECONDS,
-        "One core's time, at each end, to start a ps's part of a step.",
+        "With a coordinator, one core's time at each end to run a ps's part of a step.",
         name="function_time",
         default=0.0,
+    )
+    partition_s: float = key(
+        SECONDS, "The same in a graph, with no coordinator.", name="partition_time", default=0.0
     )
     read_s: float = key(
         SECONDS, "The coordinator's time for one of `chief_reads`.", name="read_time", default=0.0
@@ -91,7 +94,7 @@ class Transport:
     )
     row_s: float = key(
         SECONDS,
-        "One core's time to merge and update a pushed row, and again for each 64 bytes of it.",
+        "One core's time to merge a pushed row, and to update each 64 bytes of distinct rows.",
         name="row_time",
         default=0.0,
     )
@@ -173,7 +176,7 @@ class Transport:
     @property
     def remote_read_s(self) -> float:
         """A ps's time for one of the coordinator's reads, which is a function of its own."""
-        return self.function_s + 2 * self.request_s
+        return self.function_s + self.request_s
 
     def transfer_s(self, tensors: float, size_bytes: float) -> float:
         """One core's time, at each end, to request tensors and copy their bytes."""
@@ -182,7 +185,7 @@ class Transport:
     def slower_cpu(self, factor: float) -> Transport:
         """With every parameter that is a core's time taking `factor` times as long."""
         times: tuple[str, ...] = "request_s", "step_s", "dispatch_s", "function_s", "collective_s"
-        times += "read_s", "op_s", "row_s"
+        times += "partition_s", "read_s", "op_s", "row_s"
         rates = [
             f"{what}_bytes_per_s"
             for what in ("copy", "update", "allocation", "connection", "reduce")

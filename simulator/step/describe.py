@@ -98,10 +98,11 @@ def describe_step(
     )
 
 
-def holder_start_s(scenario: Scenario) -> float:
-    """One core's time, at each end, for the request that starts a holder's part of a step."""
-    transport = scenario.transport
-    return transport.function_s + (1 + scenario.workload.shared_tensors) * transport.request_s
+def holder_start_s(usages: Usages) -> float:
+    """One core's time, at each end, to start a holder's part of a step."""
+    transport, tensors = usages.scenario.transport, 1 + usages.scenario.workload.shared_tensors
+    run_s = transport.function_s if usages.has_coordinator else transport.partition_s
+    return run_s + tensors * transport.request_s
 
 
 def _stages(
@@ -142,6 +143,7 @@ class _Writer:
         self._workers = len(scenario.workers)
         self._trips = int(scenario.transport.control_messages)
         self._has_coordinator = usages.has_coordinator
+        self._holder_start_s = holder_start_s(usages)
         self._ops: list[Op] = []
         self._started: set[int] = {NEXT}
 
@@ -282,7 +284,7 @@ class _Writer:
         core_s = self._transport.transfer_s(tensors, size_bytes)
         if peer not in self._started:
             self._started.add(peer)
-            core_s += holder_start_s(self._scenario)
+            core_s += self._holder_start_s
         most = self._transport.connection_cores
         return Op(
             kind,

@@ -140,7 +140,7 @@ class _Plans:
         self._update_s = update_s = update_s * job.slowdowns
         self._alone_s = update_s * (1 - self._overlapped) / job.step.scenario.transport.update_cores
         """However many cores its ps has."""
-        start_s = (self._pulled + self._pushed).any(axis=0) * holder_start_s(job.step.scenario)
+        start_s = (self._pulled + self._pushed).any(axis=0) * holder_start_s(job.step.usages)
         copy_s, none = pull_s.sum(axis=0) + start_s, 0 * start_s
         self._copy_s = np.tensordot(job.lanes.before, pull_s, 1) + start_s
         onward = [each[::-1].cumsum(axis=0)[::-1] for each in (self._pushed, push_s, update_s)]

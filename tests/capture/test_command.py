@@ -88,6 +88,7 @@ def test_a_recording_made_without_placesim_gives_the_same_config(python, job):
     apart, direct = (simulator.load(job / f"{name}.yaml").to_dict() for name in ("apart", "job"))
     for config in (apart, direct):  # each was timed by itself
         config["workload"] = {k: v for k, v in config["workload"].items() if "compute" not in k}
+        config["transport"] = config["transport"]["timed_on"]
     assert apart == direct
 
 
