@@ -102,7 +102,9 @@ class Transport:
         _CORES, "The most cores that the update of one shard can use.", default=math.inf
     )
     connection_cores: float = key(
-        _CORES, "The most cores that a worker's connection can use at each end.", default=math.inf
+        _CORES,
+        "The most cores that one connection's requests can use at each end.",
+        default=math.inf,
     )
     allocation_bytes_per_s: float = key(
         BYTE_RATE,

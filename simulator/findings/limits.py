@@ -160,6 +160,30 @@ class ConnectionLimit(Limit, code="connection_rate"):
         )
 
 
+class RequestLimit(Limit, code="requests"):
+    text = "More cores do not help, but more ps or fewer variables do. Serving them twice as fast"
+    subject = "one connection's requests"
+    task: str
+    share: float
+
+    @property
+    def evidence(self) -> str:
+        return f"limit it: those between a worker and {self.task} take {self.share:.0%} of a step."
+
+
+class UpdateLimit(Limit, code="one_update"):
+    text = "More cores do not help, but splitting it does. Twice as many at work on it"
+    subject = "one update"
+    cores: float
+
+    @property
+    def evidence(self) -> str:
+        name = quoted(self.variable or "")
+        return (
+            f"limits it: that of {name} is taken to use at most {self.cores:g} of its ps's cores."
+        )
+
+
 class WindowLimit(Limit, code="window"):
     text = "Twice the window (`net.ipv4.tcp_wmem` and `tcp_rmem` on Linux)"
     subject = "the TCP window"

@@ -12,6 +12,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -281,11 +282,13 @@ class _Writer:
         self, kind: Kind, peer: int, shards: tuple[int, ...], size_bytes: float, tensors: int
     ) -> Op:
         phase = Phase.PULL if kind <= Kind.PULL else Phase.PUSH
-        core_s = self._transport.transfer_s(tensors, size_bytes)
+        requests_s = self._transport.transfer_s(tensors, 0)
         if peer not in self._started:
             self._started.add(peer)
-            core_s += self._holder_start_s
-        most = self._transport.connection_cores
+            requests_s += self._holder_start_s
+        core_s = requests_s + self._transport.transfer_s(0, size_bytes)
+        # What limits the copies of one connection is its rate.
+        most = self._transport.connection_cores * core_s / requests_s if requests_s else math.inf
         return Op(
             kind,
             phase,

@@ -202,8 +202,13 @@ class _Plans:
         """Both ends copy a transfer while it travels."""
         share = core_s / self._phases[phase].core_s.clip(TINY)
         copied_s = self._on.cores.along(met.busy_s).max(axis=-3) * share
-        copied_s = np.maximum(copied_s, core_s / self._job.step.scenario.transport.connection_cores)
+        copied_s = np.maximum(copied_s, self._requests_s(size_bytes, core_s))
         return np.maximum(self._wire_s(phase, met, size_bytes), copied_s)
+
+    def _requests_s(self, size_bytes: Floats, core_s: Floats) -> Floats:
+        """However many cores each end has."""
+        transport = self._job.step.scenario.transport
+        return (core_s - size_bytes / transport.copy_bytes_per_s) / transport.connection_cores
 
     def _arrived_s(self, met: Demand, ids_s: Floats) -> Floats:
         """A table's rows follow its ids, and the rows of the table before."""
@@ -225,7 +230,7 @@ class _Plans:
         onward_s = met.busy_s * self._onward
         wire_s = self._wire_s(_PUSH, met, self._onward_bytes, on.push.along(onward_s))
         sent_s = np.maximum.accumulate((released_s + wire_s) * is_pushed)
-        copy_s = self._onward_copy_s / job.step.scenario.transport.connection_cores
+        copy_s = self._requests_s(self._onward_bytes, self._onward_copy_s)
         copy_s = np.maximum(copy_s, on.cores.along(onward_s).max(axis=-3))
         served_s = (released_s + copy_s) * is_pushed
         taken_s = np.maximum(sent_s, served_s).max(axis=(0, 3))

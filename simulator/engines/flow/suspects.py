@@ -26,6 +26,8 @@ from simulator.findings.limits import (
     OverheadLimit,
     PsCpuLimit,
     PsLinkLimit,
+    RequestLimit,
+    UpdateLimit,
     UplinkLimit,
     WindowLimit,
     WorkerCpuLimit,
@@ -34,6 +36,7 @@ from simulator.findings.limits import (
 from simulator.parsing.errors import quoted
 from simulator.parsing.keys import BYTE_RATE, RATE
 from simulator.step.load import Load, LoadTable
+from simulator.step.step import Kind, Step
 
 _MAX_CAUSES = 3
 _AS_BUSY, _HALF_AS_BUSY = 0.9, 0.5
@@ -62,6 +65,7 @@ def suspects(runs: Simulations, table: LoadTable) -> list[Suspect]:
     return [
         *on_hosts,
         *caps,
+        *_serial_work(step, rate),
         _coordinator(table),
         Suspect(latency, latencies * latency_s * rate, window),
         _compute(runs),
@@ -185,6 +189,28 @@ def _caps(runs: Simulations, table: LoadTable) -> Iterator[Suspect]:
             yield Suspect(limit, float(share))
 
 
+def _serial_work(step: Step, steps_per_s: float) -> Iterator[Suspect]:
+    """A connection's requests and a shard's update, where their ps has more cores than they use."""
+    transport, requests_s, updates = step.scenario.transport, defaultdict[int, float](float), []
+    for op in step.templates[0].ops():
+        cores = step.topology.cores[op.peer].capacity or 0 if op.peer >= 0 else 0
+        if op.kind.is_transfer and cores > transport.connection_cores:
+            requests_s[op.peer] += op.core_s / op.most_cores
+        elif op.kind == Kind.UPDATE and cores > op.most_cores:
+            updates.append((op.core_s / op.most_cores, op.peer, op.shards))
+    for peer in heapq.nlargest(1, requests_s, key=requests_s.__getitem__):
+        task, share = step.tasks[peer], min(requests_s[peer] * steps_per_s, 1)
+        relief = {"transport.connection_cores": 2 * transport.connection_cores}
+        yield Suspect(RequestLimit(task.label, share, relief=relief, device=task.device), share)
+    for took_s, peer, shards in heapq.nlargest(1, updates):
+        shard = max((step.shards[n] for n in shards), key=lambda s: step.usages.of(s).update_s)
+        relief = {"transport.update_cores": 2 * transport.update_cores}
+        about: dict[str, Any] = {"device": step.tasks[peer].device, "variable": shard.name}
+        yield Suspect(
+            UpdateLimit(transport.update_cores, relief=relief, **about), took_s * steps_per_s
+        )
+
+
 def _compute(runs: Simulations) -> Suspect:
     step = runs.layout.step
     scenario, (share, found) = step.scenario, compute_limit(step, runs.traces[0])
@@ -202,8 +228,10 @@ def _less_overhead(runs: Simulations) -> dict[str, str | float]:
     step = runs.layout.step
     transport = step.scenario.transport
     relief: dict[str, str | float] = {"transport.step_time": transport.step_s / 2}
-    if not step.has_ring:
+    if step.usages.has_coordinator:
         return relief | {"transport.function_time": transport.function_s / 2}
+    if not step.has_ring:
+        return relief | {"transport.partition_time": transport.partition_s / 2}
     if transport.reduce_bytes_per_s < math.inf and step.compute_cores(0):
         relief["transport.reduce_rate"] = BYTE_RATE.write(2 * transport.reduce_bytes_per_s)
     return relief | {"transport.collective_time": transport.collective_s / 2}

@@ -14,7 +14,11 @@ def on_cores(cores):
 @pytest.mark.parametrize("cores, expected_s", [(0.5, 8), (1, 4), (2, 2), (4, 1), (64, 1)])
 def test_one_update_uses_only_so_many_cores(cores, expected_s):
     transport = ideal_but(update_rate="1 MB/s", update_cores=4)
-    assert step_s([4], hardware=on_cores(cores), transport=transport) == pytest.approx(expected_s)
+    timing = predicted([4], hardware=on_cores(cores), transport=transport).timing
+    assert timing.step_s == pytest.approx(expected_s)
+    if cores != 4:  # where neither would gain alone
+        assert timing.bottleneck.code == ("ps_cpu" if cores < 4 else "one_update")
+        assert timing.bottleneck.variable == "v0"
 
 
 @pytest.mark.parametrize("schedule", ["phased", "overlapped"])
@@ -32,6 +36,7 @@ def test_a_connection_uses_only_so_many_cores(servers, expected_s):
     tiny = [var(f"v{index}", 1) for index in range(4)]
     found = predicted(tiny, servers=servers, hardware=on_cores(64), transport=transport)
     assert found.timing.step_s == pytest.approx(expected_s + 0.1)  # and the request that starts it
+    assert found.timing.bottleneck.code == "requests"
 
 
 def test_ops_rows_and_small_tensors_are_paid_for():
