@@ -1,7 +1,7 @@
 """Predicted against measured worker-steps a second, on ordinary Keras programs.
 
 `python -m benchmarks.keras_accuracy` predicts each recorded job on shaped links from its program's
-stored capture. `--live [NAME ...]` takes the unshaped jobs, whose time is the machine's: it
+stored capture. `--live [NAME ...]` takes the unshaped and shared jobs, whose time is the machine's: it
 captures each and runs it on the rig, one after the other. That needs root and an idle machine.
 """
 
@@ -97,9 +97,9 @@ def main() -> None:
             report(f"{folder.name}, MultiWorkerMirroredStrategy", recorded(False, folder))
         report("cubic, ParameterServerStrategy", recorded(True, CUBIC))
         return
-    jobs = [each for each in read_records() if not is_shaped(each)]
+    jobs = [each for each in read_records() if not is_shaped(each) or "shared" in each["job"]["name"]]
     pairs = [live(each) for each in jobs if any(n in each["job"]["name"] for n in names or [""])]
-    report("Unshaped", [row_of(record, simulator.load(config)) for record, config in pairs])
+    report("Beside their captures", [row_of(record, simulator.load(config)) for record, config in pairs])
 
 
 if __name__ == "__main__":

@@ -9,8 +9,6 @@ import timeit
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from benchmarks.rig.links import Json
 from benchmarks.rig.records import measured_rate, read_records
 
@@ -33,47 +31,23 @@ def efficiency() -> float:
     )
 
 
-def request_and_byte_s() -> tuple[float, float]:
-    """The CPU time of the loopback runs, split between requests and bytes, for one end."""
-    shares = []
-    for path in sorted(_HERE.glob("runs/*-loopback.json")):
-        record = json.loads(path.read_text())
-        scenario, busy = record["scenario"], record["results"][0]["cpu"]["tasks"]
-        end_s = busy * record["rig"]["cores"] / measured_rate(record) / 2
-        shares.append([2 * len(scenario["variables"]) / end_s, 2 * payload_bytes(scenario) / end_s])
-    request_s, byte_s = np.linalg.lstsq(np.array(shares), np.ones(len(shares)))[0]
-    return request_s, byte_s
-
-
 class Probe(NamedTuple):
     """Seconds for one step of every worker."""
 
     step_s: float
     alone_s: float
-    worker_s: float
-    chief_s: float
 
 
 def probe(name: str) -> Probe:
     record = json.loads((_HERE / "probes" / f"{name}.json").read_text())
-    workers, results = len(record["job"]["cluster"]["worker"]), record["results"]
-    cpu = [result["cpu_s_per_worker_step"] for result in results]
-    return Probe(
-        workers / measured_rate(record),
-        record["alone_step_s"],
-        *(statistics.fmean(each.get(task, 0) for each in cpu) for task in ("worker0", "chief0")),
-    )
+    workers = len(record["job"]["cluster"]["worker"])
+    return Probe(workers / measured_rate(record), record["alone_step_s"])
 
 
 def print_keras_costs() -> None:
     """Each from the difference between two probes that differ in one thing."""
-    empty, spread = probe("1x1-legacy_sgd-1ps"), probe("4x1-legacy_sgd-4ps")
-    many, large = probe("100x1-legacy_sgd-1ps"), probe("8x200000-legacy_sgd-1ps")
-    cpu_s, wall_s = (many.worker_s - empty.worker_s) / 198, (many.step_s - empty.step_s) / 198
-    print(f"request_time  {cpu_s * 1e6:.0f} us of CPU, {wall_s * 1e6:.0f} us of the step (Keras)")
-    print(f"step_time     {empty.alone_s * 1e3:.1f} ms")
-    print(f"dispatch_time {statistics.fmean([empty.chief_s, spread.chief_s]) * 1e3:.1f} ms")
-    print(f"function_time {(spread.worker_s - empty.worker_s) / 3 * 1e3:.1f} ms")
+    empty, many = probe("1x1-legacy_sgd-1ps"), probe("100x1-legacy_sgd-1ps")
+    large, wall_s = probe("8x200000-legacy_sgd-1ps"), (many.step_s - empty.step_s) / 198
     moving_s = large.step_s - empty.step_s - large.alone_s - 14 * wall_s
     print(f"connection_rate {2 * 8 * 200_000 * 4 / moving_s / 1e9:.2f} GB/s")
     idle, ring_bytes = probe("1x1-allreduce2w-fast"), 1_500_000 * 4
@@ -115,10 +89,7 @@ def update_bytes_per_s() -> dict[str, float]:
 
 
 def main() -> None:
-    request_s, byte_s = request_and_byte_s()
     print(f"efficiency    {efficiency():.4f}")
-    print(f"request_time  {request_s * 1e6:.0f} us")
-    print(f"copy_rate     {1e-9 / byte_s:.2f} GB/s")
     print_keras_costs()
     print_sharing()
     for optimizer, rate in update_bytes_per_s().items():

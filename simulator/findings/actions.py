@@ -230,7 +230,7 @@ class Gain(Finding):
             steps = (format_seconds(about(each)) for each in self.steps_s)
             said.append("a step of {1} in place of {0}".format(*steps))
         if self.costs:
-            said.append(f"at a cost of {_against(*self.costs, _money, False)}")
+            said.append(f"at a cost of {_against(*self.costs, format_money, False)}")
         elif self.cost_ratio:
             said.append(f"for {self.cost_ratio:.0%} of the cost")
         elif self.tasks[0] != self.tasks[1]:
@@ -246,10 +246,6 @@ def _against(old: float, new: float, shown: Callable[[float], str], is_same: boo
 def _hours(seconds: float) -> str:
     unit_s = 3600 if seconds >= 3600 else 60
     return format_duration(about(seconds / unit_s) * unit_s)
-
-
-def _money(amount: float) -> str:
-    return format_money(about(amount))
 
 
 class Today(Finding):

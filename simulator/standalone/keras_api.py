@@ -78,7 +78,10 @@ def one_step_of_fit(function: Any) -> Any:
 def schedule_as_fit(coordinator: Any, model: Any, batches: Any) -> None:
     model._cluster_coordinator = coordinator
     with coordinator.strategy.scope():
-        model.make_train_function(force=True)(batches)
+        schedule = model.make_train_function(force=True)
+        for _ in range(2):
+            model._steps_per_execution.numpy()  # `fit` reads it before each step
+            schedule(batches)
 
 
 def is_compiled(model: Any) -> bool:

@@ -32,6 +32,8 @@ _SHARED_ERROR = 0.8
 """The correlation of the hardware's errors in two predictions of one model: a judgement."""
 _MAX_OWN_ERROR = 0.2
 """A wider range is for unchecked hardware, which is the same in both predictions."""
+_REPEAT_ERROR = 0.08
+"""Nine in ten repeats of one async job are within this of each other."""
 _UNEVEN_PACE = 1.25
 
 Progress = Callable[[str], None]
@@ -167,7 +169,11 @@ class Trial:
         """Returns the likely range of its gain. Most of the hardware's error cancels."""
         ours, theirs = (row.details.errors if row.details else Errors() for row in (self, baseline))
         speedup = baseline.slowness / self.slowness if self.slowness else 1
-        if speedup > 1:  # Its workers fall into step only where the slower row's would too.
+        if self._sends_as(baseline):  # Then the links' errors cancel too.
+            slower, faster = (abs(a - b) for a, b in zip(ours[:2], theirs[:2], strict=True))
+            either = max(slower, faster, _REPEAT_ERROR * (ours.slower > 0))
+            ours, theirs = Errors(either, either, ours.common), Errors(common=theirs.common)
+        elif speedup > 1:  # Its workers fall into step only where the slower row's would too.
             shared = max(theirs.slower**2 - theirs.faster**2, 0)
             least = min(ours.slower, ours.faster)
             ours = ours._replace(slower=math.sqrt(max(ours.slower**2 - shared, least**2)))
@@ -178,6 +184,11 @@ class Trial:
             for own in ((ours.slower, theirs.faster), (ours.faster, theirs.slower))
         )
         return speedup / less, speedup * more
+
+    def _sends_as(self, other: Trial) -> bool:
+        """Whether every link and uplink carries the same in each step, at the same rate."""
+        ours, theirs = (each.placement.load_table.links for each in (self, other))
+        return self.workers == other.workers and ours == theirs
 
     def beats(self, baseline: Trial) -> bool:
         """Says whether its gain is sure enough to advise."""

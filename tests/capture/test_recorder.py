@@ -59,4 +59,6 @@ def test_a_coordinator_loop(version, flags, tmp_path):
     users = variables["users/embeddings"]
     assert (users.shape, len(scenario.optimizer_of(users).slot_names)) == ((400_000_000, 32), 1)
     assert (scenario.workload.steps_per_execution, scenario.workload.batch_size) == (3, 32)
+    assert [each.chief_reads for each in variables.values() if each.chief_reads] == [1]
+    assert "TensorFlow " + version in scenario.transport.timed_on
     assert users.lookup.expected_rows(users.shape[0], 4) == pytest.approx([8] * 4, rel=0.02)

@@ -48,3 +48,4 @@ def dataset():
 batches = iter(coordinator.create_per_worker_dataset(dataset))
 while True:
     coordinator.schedule(train, (batches,))
+    optimizer.iterations.numpy()
