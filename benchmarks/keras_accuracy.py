@@ -97,9 +97,14 @@ def main() -> None:
             report(f"{folder.name}, MultiWorkerMirroredStrategy", recorded(False, folder))
         report("cubic, ParameterServerStrategy", recorded(True, CUBIC))
         return
-    jobs = [each for each in read_records() if not is_shaped(each) or "shared" in each["job"]["name"]]
+    jobs = [
+        each for each in read_records() if not is_shaped(each) or "shared" in each["job"]["name"]
+    ]
     pairs = [live(each) for each in jobs if any(n in each["job"]["name"] for n in names or [""])]
-    report("Beside their captures", [row_of(record, simulator.load(config)) for record, config in pairs])
+    report(
+        "Beside their captures",
+        [row_of(record, simulator.load(config)) for record, config in pairs],
+    )
 
 
 if __name__ == "__main__":

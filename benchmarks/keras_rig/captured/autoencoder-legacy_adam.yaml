@@ -8,18 +8,24 @@ cluster: {ps: 1, worker: 1}
 # hardware:
 #   default: {network: 10 Gbit/s, memory: 32 GiB, cores: 8}
 
-# Add your strategy's partitioner, like `partitioner: {name: fixed, num_shards: 4}`, and round robin
-# replays your job's placement.
+# The default strategy replays the program's own placement. `today_partitioner`, here or on a
+# variable, is how the program splits.
 placement: {rules: v2}
 
 # `compute` is a worker's step, less the update. Correct it if your workers differ from the machine
 # that it was timed on.
 workload:
+  mode: async
+  shared_tensors: 4
+  compute: 5.42 ms
+  timed_batch_size: 16
+  compute_cores: 1.32
+  timed_on: Intel(R) Xeon(R) Processor @ 2.80GHz, 2 cores, TensorFlow 2.22.1
   batch_size: 16
-  compute: 3.79 ms
-  compute_cores: 1.44
-  timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
-  optimizer: {name: adam, epsilon: 1.0e-07}
+  optimizer: {name: adam, api: legacy, epsilon: 1.0e-07}
+
+# What CPU work costs on that machine. Delete it to use the defaults.
+transport: {name: grpc, timed_on: 'Intel(R) Xeon(R) Processor @ 2.80GHz, 2 cores, TensorFlow 2.22.1', request_time: 0.000141, step_time: 0.000789, dispatch_time: 0.00428, function_time: 0.00383, partition_time: 0.00225, read_time: 0.0071, copy_rate: 1.01 GB/s, update_rate: 5.58 GB/s, op_time: 1.62e-05, row_time: 4.07e-07}
 
 # In creation order. `reads` and `writes` count whole pulls and pushes in a step.
 model:
@@ -27,14 +33,14 @@ model:
   - {name: Variable, shape: [], dtype: int64, reads: 0, writes: 1, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}
-  - {name: dense/kernel, shape: [1024, 512]}
-  - {name: dense/bias, shape: [512]}
-  - {name: dense_1/kernel, shape: [512, 128]}
-  - {name: dense_1/bias, shape: [128]}
-  - {name: dense_2/kernel, shape: [128, 512]}
-  - {name: dense_2/bias, shape: [512]}
-  - {name: dense_3/kernel, shape: [512, 1024]}
-  - {name: dense_3/bias, shape: [1024]}
+  - {name: dense/kernel, shape: [1024, 512], used_at: 0.0}
+  - {name: dense/bias, shape: [512], used_at: 0.0}
+  - {name: dense_1/kernel, shape: [512, 128], used_at: 0.444}
+  - {name: dense_1/bias, shape: [128], used_at: 0.444}
+  - {name: dense_2/kernel, shape: [128, 512], used_at: 0.5}
+  - {name: dense_2/bias, shape: [512], used_at: 0.5}
+  - {name: dense_3/kernel, shape: [512, 1024], used_at: 0.556}
+  - {name: dense_3/bias, shape: [1024], used_at: 0.556}
   - {name: total, shape: [], writes: 1, role: metric}
   - {name: count, shape: [], writes: 1, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}

@@ -8,18 +8,24 @@ cluster: {ps: 1, worker: 1}
 # hardware:
 #   default: {network: 10 Gbit/s, memory: 32 GiB, cores: 8}
 
-# Add your strategy's partitioner, like `partitioner: {name: fixed, num_shards: 4}`, and round robin
-# replays your job's placement.
+# The default strategy replays the program's own placement. `today_partitioner`, here or on a
+# variable, is how the program splits.
 placement: {rules: v2}
 
 # `compute` is a worker's step, less the update. Correct it if your workers differ from the machine
 # that it was timed on.
 workload:
+  mode: async
+  shared_tensors: 4
+  compute: 2.47 ms
+  timed_batch_size: 32
+  compute_cores: 1.27
+  timed_on: Intel(R) Xeon(R) Processor @ 2.80GHz, 2 cores, TensorFlow 2.22.1
   batch_size: 32
-  compute: 4.63 ms
-  compute_cores: 1.1
-  timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
-  optimizer: {name: adam, epsilon: 1.0e-07}
+  optimizer: {name: adam, api: legacy, epsilon: 1.0e-07}
+
+# What CPU work costs on that machine. Delete it to use the defaults.
+transport: {name: grpc, timed_on: 'Intel(R) Xeon(R) Processor @ 2.80GHz, 2 cores, TensorFlow 2.22.1', request_time: 0.00013, step_time: 0.000727, dispatch_time: 0.00383, function_time: 0.00353, partition_time: 0.00208, read_time: 0.00655, copy_rate: 1.01 GB/s, update_rate: 5.39 GB/s, op_time: 1.34e-05, row_time: 3.77e-07}
 
 # In creation order. `reads` and `writes` count whole pulls and pushes in a step.
 model:
@@ -27,16 +33,16 @@ model:
   - {name: Variable, shape: [], dtype: int64, reads: 0, writes: 1, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}
-  - {name: trunk_0/kernel, shape: [256, 768], trainable: false}
-  - {name: trunk_0/bias, shape: [768], trainable: false}
-  - {name: trunk_1/kernel, shape: [768, 768], trainable: false}
-  - {name: trunk_1/bias, shape: [768], trainable: false}
-  - {name: trunk_2/kernel, shape: [768, 768], trainable: false}
-  - {name: trunk_2/bias, shape: [768], trainable: false}
-  - {name: head/kernel, shape: [768, 128]}
-  - {name: head/bias, shape: [128]}
-  - {name: out/kernel, shape: [128, 1]}
-  - {name: out/bias, shape: [1]}
+  - {name: trunk_0/kernel, shape: [256, 768], trainable: false, used_at: 0.0}
+  - {name: trunk_0/bias, shape: [768], trainable: false, used_at: 0.0}
+  - {name: trunk_1/kernel, shape: [768, 768], trainable: false, used_at: 0.133}
+  - {name: trunk_1/bias, shape: [768], trainable: false, used_at: 0.133}
+  - {name: trunk_2/kernel, shape: [768, 768], trainable: false, used_at: 0.533}
+  - {name: trunk_2/bias, shape: [768], trainable: false, used_at: 0.533}
+  - {name: head/kernel, shape: [768, 128], used_at: 0.933}
+  - {name: head/bias, shape: [128], used_at: 0.933}
+  - {name: out/kernel, shape: [128, 1], used_at: 0.999}
+  - {name: out/bias, shape: [1], used_at: 0.999}
   - {name: total, shape: [], writes: 1, role: metric}
   - {name: count, shape: [], writes: 1, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}

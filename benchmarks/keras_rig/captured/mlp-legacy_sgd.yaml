@@ -8,18 +8,24 @@ cluster: {ps: 1, worker: 1}
 # hardware:
 #   default: {network: 10 Gbit/s, memory: 32 GiB, cores: 8}
 
-# Add your strategy's partitioner, like `partitioner: {name: fixed, num_shards: 4}`, and round robin
-# replays your job's placement.
+# The default strategy replays the program's own placement. `today_partitioner`, here or on a
+# variable, is how the program splits.
 placement: {rules: v2}
 
 # `compute` is a worker's step, less the update. Correct it if your workers differ from the machine
 # that it was timed on.
 workload:
+  mode: async
+  shared_tensors: 1
+  compute: 5.2 ms
+  timed_batch_size: 32
+  compute_cores: 1.32
+  timed_on: Intel(R) Xeon(R) Processor @ 2.80GHz, 2 cores, TensorFlow 2.22.1
   batch_size: 32
-  compute: 6.12 ms
-  compute_cores: 1.23
-  timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
-  optimizer: {name: sgd, learning_rate: 0.001}
+  optimizer: {name: sgd, api: legacy, learning_rate: 0.001}
+
+# What CPU work costs on that machine. Delete it to use the defaults.
+transport: {name: grpc, timed_on: 'Intel(R) Xeon(R) Processor @ 2.80GHz, 2 cores, TensorFlow 2.22.1', request_time: 0.000134, step_time: 0.000751, dispatch_time: 0.00383, function_time: 0.00365, partition_time: 0.00215, read_time: 0.00676, copy_rate: 0.994 GB/s, update_rate: 5.26 GB/s, op_time: 1.29e-05, row_time: 3.75e-07}
 
 # In creation order. `reads` and `writes` count whole pulls and pushes in a step.
 model:
@@ -27,14 +33,14 @@ model:
   - {name: Variable, shape: [], dtype: int64, reads: 0, writes: 1, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}
-  - {name: hidden_0/kernel, shape: [784, 1024]}
-  - {name: hidden_0/bias, shape: [1024]}
-  - {name: hidden_1/kernel, shape: [1024, 512]}
-  - {name: hidden_1/bias, shape: [512]}
-  - {name: hidden_2/kernel, shape: [512, 256]}
-  - {name: hidden_2/bias, shape: [256]}
-  - {name: out/kernel, shape: [256, 10]}
-  - {name: out/bias, shape: [10]}
+  - {name: hidden_0/kernel, shape: [784, 1024], used_at: 0.0}
+  - {name: hidden_0/bias, shape: [1024], used_at: 0.0}
+  - {name: hidden_1/kernel, shape: [1024, 512], used_at: 0.55}
+  - {name: hidden_1/bias, shape: [512], used_at: 0.55}
+  - {name: hidden_2/kernel, shape: [512, 256], used_at: 0.909}
+  - {name: hidden_2/bias, shape: [256], used_at: 0.909}
+  - {name: out/kernel, shape: [256, 10], used_at: 0.998}
+  - {name: out/bias, shape: [10], used_at: 0.998}
   - {name: total, shape: [], writes: 1, role: metric}
   - {name: count, shape: [], writes: 1, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}

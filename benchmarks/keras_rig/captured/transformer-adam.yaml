@@ -8,18 +8,24 @@ cluster: {ps: 1, worker: 1}
 # hardware:
 #   default: {network: 10 Gbit/s, memory: 32 GiB, cores: 8}
 
-# Add your strategy's partitioner, like `partitioner: {name: fixed, num_shards: 4}`, and round robin
-# replays your job's placement.
+# The default strategy replays the program's own placement. `today_partitioner`, here or on a
+# variable, is how the program splits.
 placement: {rules: v2}
 
 # `compute` is a worker's step, less the update. Correct it if your workers differ from the machine
 # that it was timed on.
 workload:
+  mode: async
+  shared_tensors: 2
+  compute: 9.15 ms
+  timed_batch_size: 8
+  compute_cores: 1.52
+  timed_on: Intel(R) Xeon(R) Processor @ 2.80GHz, 2 cores, TensorFlow 2.22.1
   batch_size: 8
-  compute: 10.1 ms
-  compute_cores: 1.38
-  timed_on: Intel(R) Xeon(R) Processor, 2 cores, TensorFlow 2.22.1
   optimizer: {name: adam, api: keras}
+
+# What CPU work costs on that machine. Delete it to use the defaults.
+transport: {name: grpc, timed_on: 'Intel(R) Xeon(R) Processor @ 2.80GHz, 2 cores, TensorFlow 2.22.1', request_time: 0.000144, step_time: 0.000807, dispatch_time: 0.00624, function_time: 0.00392, partition_time: 0.00231, read_time: 0.00726, copy_rate: 0.987 GB/s, update_rate: 5.67 GB/s, op_time: 2.03e-05, row_time: 4.52e-07}
 
 # In creation order. `reads` and `writes` count whole pulls and pushes in a step.
 model:
@@ -32,44 +38,45 @@ model:
       id_dtype: int32
       summary:
         rows: 4000
-        examples: 12504
-        ids: 200064
-        hottest: row 0 x 22828, row 1 x 10922, row 2 x 7438, row 3 x 5364, row 4 x 4351
-        packed: eNrtmX+EXOf+x09Pn55Op49jv7HW41i5MR7HqhqPY0SN4xhV49yxItZxrKg13xH5Y41VVWutiGutuCpiRVwRq6IiIiIqouL6qoiKqLjqq66o64rqH19RUVVxXVHfz/M8Z37s7Oxmt7epuvf92t2ZM895ns/n/fnxPJMjEyXHcZhLND457LgAgBcBG3l/zrR/0cuep7B/wfeLmc/YXlewPTnYb4Rs3Gcrim2fwJ5riO0yiT1X1Ji2YftpK293u95Oirb6Y3sLdQ/Bj5lZGjeH7Vi/3ufSc/uaDakYL390zc69x3ZPf/+jtzVlzLO9w9zeyzbd/RHG2O5NWFyVtieB7fW0YXvbB2zMhux3zCBNXv+KFdPYaKYY26Et2fBUNrj0tiSDjYoertFgChvT9nxb85rqsFE7bLjrd2vEHc6o4Tww17pwh6o+ODWGikZVLAZK/VtFj/TDHe2GLb3JtpaFeaXhueXBPI9tTaNdaq/LO9eeDaeSjd4omT/GhsPsT7BJ8Ey6veG0DjXI4I8NVZT3WsYzmWS2XNvOB2t+W4V6TWki7nUYG2ovslf2zAyvN2SFDnnwBpuUeUU4zH4oed5wM9qNYG73T1G/Z8KzG7XEvL7EclFrrYIuSl6/EKwXjDccIBtsh1Jx4fXPlK2t4o3sEs/YLds0DtLP2GghvcGp5dmzhHlD7VLSubILe0u9QmW519w6iHK/+ZhNqNcvNeuJ8OzisjE71DSup3eC2Q1mGSuPdCAbnBQmZWVv5MvJG/6i8qy/wR6i5SWbQKOpNNgOHhtsJG4UHK5NPjzJ7z24ePIf+VK4ETxcf3L/6emrP147c/Wg+HA+erhwZLZc+us3/ic/HLzww9Mr3hs/Pj589/GBKx/duvzt3L23/fP+J4ffvH07+nH9S3XnfuVx1f3sybcfz/+18uzx5s3VB+uPbx+/cPfsR9XNiys8XP7owvm5xv0Tm7ULJ7rBwblT/NlE/tOx949+e+jkgaMPKptPb3z/5ETn6INnPz16NPHEffy3n+RE7c3/EYe+q917cv+bezdK352vBo8OLj399M/prTe++n7y71+W798/8ODZWunQ5zceHv7mx+53t72bV374+u///OrOD+s/fXb2m8uffn3o8++fbNx+fG35ySP36qX/vb50Y/PqvfWTdy5+8fEVd/nOrcuXz7RXFh+sLX96/eylS7eufb62dv0f6+sr5/9y9Xrn1rkzd89ea3945qtz109/3L3yx7Xr7y0+vLaczi+s3jy7dqdzN710ceXL/N1zGyvL3Y3T19rLi8vxF+vvz86tfRRHl7uPzn3RzdpZ+7OVkyuzrbXZizdW15eWL2XnOm8nnSu18+3WkQ+y0wudaOGPJ1az1XZzsdtu3vlgvbN2NltOl+Kl9Y3uhVitL9288MHytZXmulpNNtfjWivvVNrZ8XZrdmUjb69tyuhY1u2eWz16trPQPX86Pbkg5mYvbHzwl/iOXO7k+Wx2c63dPpm2mvMqOpnnp7M8bWVy5nSed7uimp5a6DRbrbyVJ/lFOSeXl6V6bzNPV1TeTRZV/NaxjbidZWHc+XCh01leai2uzIp08Wicza+0srSVZhv1RMn52XbeirP4mIrTLK6rVpquq0zFiVyVKllKRa6UEi2hmnGUJyKPskTGqvX28e5SltbDWMwshgtZZy6M8veDdidKZJKo9bzdkdlcGCu/LeMgOx7JpXq8qPI8VTyOZFqtKjHXlB2ZRF0Ri6aS3TRdiNM4FrGMYlnP6nIzDpUvqqeaXKYqS9tKpTJLVBR2RCKOtzqzucxE3F2YT0+ptKMymYoolTUhRKuRySiLO3W5EmfVZC4lxbFoRQ3VCsMllQqZzMetNO+qtCqFEiqWcd5S8ngYNfM4SJJWKESaiEgIxQPx5ruhiFVE2kTUjAOaq94VnVRUxTyXstmS82kjDhRPglQkjaBSVdFSWms1eZDKFpcNyZVMKioSPK3LkNzzqKPyKKX0iFYu8rTSlaKT1XXsLZmlUT3ORYsUt4Wokb5UhjzkUkRUiVZDSSU7ohPJhchXMY/CeEbyhHMuI8nfSaI5MZNzGc6LiHNKSJAIEtSSvEMiBA9iskO2lFxIorBBOUsVNRWloKHXC1EXiSIdlHQZhVIEzUYgmnmNC1VPAilbQkZ0LZJEilommlIcSShJkvM2DXISTTfJLgkWQUNISt+RQCZSKm0iFzGXgU/zY7lgbJBsuqvEWzzOFBehzCSJ8aWvalQlSXd1gQJSFDbC6blKjaYoyWuqkslGJKQKQq065No1D6dnuOCtkKuACxlUw0zWVV2ElHnKkU9l5Fx7E1QRshvIkNollFXSKYVoUj0CGchomtJD+qm9ODWCCLj0eURq9HKyTc0gwoCyK4QUMuZxg+t5nDRWuOJVrkKdp1BHSZaFlDXqsZD7MiKfvE3BmJWRalJsUlFTkDEKnnL3jnZIbv0w5ZwqSHLIj/TJWItqLeMwDKqU8BqnYlAylb4r+BTnPoVAvwFpNF5pRFiNFHCsr3SMqS+mQwqHJgTUTlQ37VfpNx6GoZjivm8EUEvRaKArS+Wid1kzNuiP8iiqtI9DFZDvIKr5erWkNtddqieSNhORqiujijLh00gUJHRN2VZz5JTUCKWsTd0GcaAd607W/RRUQjVNJjhJ5y3Kna9zVYspzorPRY3W02CQkM9ILxMmbxSVoP4iS7qANCWcoixQCSkJ/LAQFa1Ku9Nd6uuUyCigwMiqrgQPrJ5AUC4oKt1blCMqmk4TtUwwq8uR6oTFyXRCtSXlDT4vfC2CYudmta9rJ8Q7Po1U9CxSFWodWlUgyJsuLdeY/qIfitgkUZohUwFSL/QrlVeYzFZ8Om+N/grtVb2G68VC26E0mxbTdmuUAD1A8ml7kEse6AgCrZZ6me5V9MJCLJXCn5EmTUYcBTejw9WOjGJqJEEGtBQpTK1psc+Dqi6VtVPshtCqq4kiLiNMe6Z0SdNpwmwaU2NTBF14M437gUm9aQZt17aFbiVjUobRlAzp6BDWHYk2p4dvUkBybHeGxhkFTi1rQqL66fWUGL0JaJgs+DNmu2jPciYwfRiZ3WK2m94JugWFNEKlbSxtWbuOAhu/PRr0ZGUE+3bjmpzq/Uczp6jKgRFFBYhosxrFWg2dMTrtRrIxHthxs2/pJzLuZD8h0vqUJiA9XZkUmfWhmWHG/aKnSLjZj75v7JhUS108m11/hkpQ1akrdsOU6FXLVN16jmvakBHp078Aiv4Q5pChKRXtjlsJutkLnSaUwCyKjFzqE5Mtzqd7URZRa5OUF6vWxuAHNuIpnSPb2KahdW+LXkJ0qLYwpu7Ktphv8i5qRYw07BfJCHwSoc8C31g1E3R9VFFyuwnJ5pQ+PnUjhXo3C18UUiuql1Sda6nPeNMNRXFMAcz+1tbDooF9e5NOq17eha6a2T8BZdxqtl8jvGIUhtzuGJsLbUL4drFZ7fPCum/tC7ujfbtC6l2qX/QeNVN1LYtNRBUKjVyf9xqt6EQ+bfautUDZn7KjWpUSNmk6+7zYBDYhvs6CXmcWF4kITFr0JqatqXUEZtMIe0WrEnPYFB3sTwU69TEXM+bQLuIObQOp/q4oMjZlbVQOlSbWulMHT/xJrYojj733v87DXBx6etV55w8Xrt99kvJnf/u/L+9tfnbjzsbNU0fOLb17dvNM50/vzbWPHjvRWD6c5G/MNt7KIvX2kelE1d+qN2TlMJ19oQoDWZusiHCavl2n6xPBxHRlkr46KuXJgyIsi8mQewdF2eOemJzkbiDLU4wLr+QxMeF7E4wdKE1MlMqBXyq/6R3wy5x7JV6mp+tJzhk/wN1J4dIUr8zpqfsAoyf1SafMJr2yUyrRY6U/QXP1o+ik55Vc/8Bk2WP6hn48dzzPceh5ljn04Ojoh0JG/mjIp49ll084Ttk8INI7PafS1Al6eHT0U6nDPYc5eoxe9ZDr61GHrkqOeWqlO/ZPD+tlTskp0RMqzdE39ZtZb340dtCYs7dds0ybcDwy49j/rTPT6JHVPEQ7dmphw9qhQOy7lqTvGHsUI9NiikmefStWbL1wnb4me+UyI6yvnDI1rLWYzFgRhtE5bG3wPvg45HLIV98nK6Ywd2jeYFbfQJECNnTbHbjv2xy+X6RkOMitKRj24jnc2abAGSqQsxPu1qjccVZ6ORv2TyN8i2q+3aY7xpE76neL8/FBjhc+fpY3Osy3OetHtbVOI7639JzLRlS5Oyl1nyd6S4ndUTVbm2BcudztjbmzG7e/xNmLLtfZVzQ7WXJ3XueOzaPrjMnDLs7d/UzeNSTX+bkhuyM9tsP2d3doPHe/Sndpo91X7Brw/gu8L9heBO4j2+4vJvwXaPUXnr2dD+vfkKZfR4v7YsW5P8P/C62F+5uqlzt6hrj7sbGHU2n3L73xJ+wLyqH7a5XI/VmzG+Y1CALz/rv/5g4AAAAAAAAA/IfAOX/99dfLr732Wol49VWPeMXAzIvl5Zfp9+WXXdfVL/Z3Cy/ZH/1Cr5ribZgxQy855tf8mWviJfvm0Gf7yU5yeoO9iWas/9sbc/qvw7w09nKHAQAAAAAAAMC/J1d+Xz049V9++bXSq694r+hnHPOY03tYKR5JAAAAAAAAAODfgN8hBQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAPiN8/9IuMJe
-  - {name: multi_head_attention/query/kernel, shape: [128, 4, 32]}
-  - {name: multi_head_attention/query/bias, shape: [4, 32]}
-  - {name: multi_head_attention/key/kernel, shape: [128, 4, 32]}
-  - {name: multi_head_attention/key/bias, shape: [4, 32]}
-  - {name: multi_head_attention/value/kernel, shape: [128, 4, 32]}
-  - {name: multi_head_attention/value/bias, shape: [4, 32]}
-  - {name: multi_head_attention/attention_output/kernel, shape: [4, 32, 128]}
-  - {name: multi_head_attention/attention_output/bias, shape: [128]}
-  - {name: layer_normalization/gamma, shape: [128]}
-  - {name: layer_normalization/beta, shape: [128]}
-  - {name: dense_1/kernel, shape: [128, 512]}
-  - {name: dense_1/bias, shape: [512]}
-  - {name: dense/kernel, shape: [512, 128]}
-  - {name: dense/bias, shape: [128]}
-  - {name: layer_normalization_1/gamma, shape: [128]}
-  - {name: layer_normalization_1/beta, shape: [128]}
-  - {name: multi_head_attention_1/query/kernel, shape: [128, 4, 32]}
-  - {name: multi_head_attention_1/query/bias, shape: [4, 32]}
-  - {name: multi_head_attention_1/key/kernel, shape: [128, 4, 32]}
-  - {name: multi_head_attention_1/key/bias, shape: [4, 32]}
-  - {name: multi_head_attention_1/value/kernel, shape: [128, 4, 32]}
-  - {name: multi_head_attention_1/value/bias, shape: [4, 32]}
-  - {name: multi_head_attention_1/attention_output/kernel, shape: [4, 32, 128]}
-  - {name: multi_head_attention_1/attention_output/bias, shape: [128]}
-  - {name: layer_normalization_2/gamma, shape: [128]}
-  - {name: layer_normalization_2/beta, shape: [128]}
-  - {name: dense_3/kernel, shape: [128, 512]}
-  - {name: dense_3/bias, shape: [512]}
-  - {name: dense_2/kernel, shape: [512, 128]}
-  - {name: dense_2/bias, shape: [128]}
-  - {name: layer_normalization_3/gamma, shape: [128]}
-  - {name: layer_normalization_3/beta, shape: [128]}
-  - {name: dense_4/kernel, shape: [128, 4]}
-  - {name: dense_4/bias, shape: [4]}
+        examples: 14824
+        ids: 237184
+        hottest: row 0 x 27085, row 1 x 12986, row 2 x 8819, row 3 x 6362, row 4 x 5171
+        packed: eNrtmm1oHMcZx9eb6XZ7uQ6DEEIcw/RwjRDDsJhgxDIsIgixLIcxRhzLIUoRx3GIIMxxFSIYI4QxoRhxCFFEMEKYEIIQxYRijClBH0JqRAgmGH8wJZQgiikhlBBCKKWEPjN7bzq9WLaTkJbnJ+l2d3bmmeflP6OMFeY7jkNc4PVPrzougiA/BGTg+oxuLznLqbuQl5j7h+lPyGlHkFNN8LwRkqOeM6fI4Q7kmYbICZ3IM506QjbkeWTlnWzXO86jg/OR04V6iuCP6Okf1YccW7/Os/9MXZM+L452f3DM8dojJ6e/++gdTBnxMu0Qt/NxyO9uCyHkZBG27/zDSSCn3W3I6dYBOWJBdhXTS5PXvSPtbmQwU4QcI0vS35X0br0DySCDTvfXqNeFHCH7/CHx2uqQQTukX/UnCfGYPao/D8TNpnD7qt7bNfqKBlVsN/jdV22NdMMdVMMBbZKDZSGe39831+vnkYNpzIZm97nja0/6U0kGX/j2h5D+MLsdsiR4Nt1ef1r7BNL7IX0VzXck49lMkqxch/aHzPyhCnVEaSPuKIz0yQvs5Tzbw+s0ZY72zeD1Finx2uGQ7MH3vH4xZgvBvu7uorRjwssWqk+8rou5dq2NF3Dje91CkE4wXn+ApLcc/PaN191TDkrFG1glnrWby9LYSz8hg4X0eruWl+0lxOuTi29ylQ3sDPXaXuY64jZB5LriI1lCvW6pSccJLxucs2b7RON6ZiXY1WCHkdyAAklvp7Apy3kDv5y8/l9UXjZfbw3BcD9LoPXJ7y0Hj/QWUt56cPXqbwrb3j/eb0T7D4e2HkzHn8Tq0uZVvvJmKVd87+L+h5Ms9/kn69v35+/v1dYrU7e35m8+TOc/LQ5rWX94+d2lsebYnY0JcvfSf8beHT27trBRHb+cfHldbc5OfTH0wH1Y+vfdp4XHXy589dlu9Y17j5/s/6Exeue7xt92dmcuvb03Na43X3vnw2Wv8pFe/br2+finheLW1sY3E4rkk3PnR0mYTtWv7F+aLc5/OfQte/rowug3tYvu9Hbh8d+Wn5S+G5/OfX1+/5v4n+feOT/32SPnTb/w1uj+hScPpDMiyNOR2/Lv2/STx7TyxejIzmeFvdaIr/f+TB6s7N758F+bv3/6wVe7H19Y23/84KOd5tqNr7daf32089G9Rw+/3Lr9oLh5a/3uvz74ePHJnXef7jxo3n7/i/f3bu1e39vcfLSy/O1eqzzfaD15b+tpc3/2/v2172pLO9tr6yvbW3tvtK6vlb7dupZWN+7H0d4y3f5qpb449+bnq+utyuxG5e6j9Xevb9yff68RJ0t7emehXGlV325ciRpbjfVaa6n81nKz/PfWVvOdO/VW+UZp5dYfr9+fDjdXHu22Wh+vljf0zdK9zSSq1JvqzfnFxbTc2qk3tu4qXa1dW77Tqm43l27sbKarS2I+vbvT+irZl62l2txs/ZOt5uJaWk6rE+FavbpVq6ZpTclbdRjGQ+i/VJmt1Mv10hsfyJpabSm9slufuRnWr5Wu6lLS3Ema8/UgWdhoLDY2Vi7fWKuIylvVuFptpbU0TevbcaLVQrpUryS1ZF6XyvMJeDlTvq1rOk7UTRXGKxVenwyjYoXrtBTWS7wa1S6pOJwtLV5fnktjWeJqOWi+sVST4dyyuNKMEpXE+lat0ZS1ORVHrKliUWtquZIkN3S1WtY0DlUahZpXy6oRxOENEYs0DK6X06VSWrooYphWxvWS2o1lxIReLVM5G9Uri6FOVS3WWjZ5wpvlxfKCnOfJ9UZ19p0wbeh6MMujstKc8zSeHw/nkkYsV5O6LtXKMp6MeUXHUUWq5cmUq6SelGfmb4SpliIU+qJM5mdC1VRhuRbzuFSWnM/GRS24plzohuKxDuNY8LASCxnXLizyZlqMeJ0qWSnLWiWJoWfCUxgrlNbhtXKUppSXVcpkLKlWJRVpzmaTQIYzgoYNSHEq45CnNT6XymuKX6klMcQOIVbC6aQmyuFFvsB5JHk4K8dZQCWPwkinsT4fqaZohvJKyKIETE9LRRNKqdKSluOozlWNSlXnEYXslcVFoaKJGUmboUo4E0nAI6a4lo0SNKgZUdaVuuIwpwwl5TzmJS0SWaFSRuNS8HIM+axqVtRJIpRMudRUaJ4kMKYmZhWvJDxkitIlaKRhiXMtTMiKFkXCxxkXlyHdUumQirAqEhpA+JCU8UURTyvOqAyS8yGPaTIHhmVQk+AcjA5DLuOAKQlxcwEegRExLy8IaeIMI1UNpkOutFAKShRQFsaCBlxRQSuSQa6F4pOyKhNd4jBlqug0VXyasliBPTqppJjkKtCioIIJIWEoRBJyrrgKoc5SgjPznMkiFxzcoaGKpZimNKChyZAqUCqECIRKaALZlwVBEwmjIqahJrICtuk4uAzeyUCHPBqDUDWIjV6BYASXPJgIUw5TRyUlKeWUKyHCGfBDFCGfKoU5wS43RRkHD2SFgd2SSQ8PqTZmE6pCeKsKrMhAAFIwMBybQZB9yiAVVHAoWsRL5g7i52W4BpJBGDBZCBVnYAjsGQeUgg4UVMOLMF9ML8Atg75QXvMSOnEB3TlMJLSmUzLkQvIC3IJ10AvEzSQfl+BTEJgm0IwGZyioIaHGEL8IF12UYbU4LhT4FmrjF3RlUpaEmThm0A9GFKDOQsCbi+AR5GKc8khIbYVOGQ+hTnAnYm0KArmHMoFnDLInWMR5EdwpQu7Ac/jiXIJXkwLqbJ6hdmAsgHYGs5joYVKoaQR2TXwMOirwlwbQP1Q0KsA9xAS7QgpmRVlMUlpKRMI4xCkTVuOguCJk0sjPWKCmQBx2gEDKmEGWwAMBLRLybnM8wagyNYOUgsOcWeGaJBopCKM5s4QUyAcEBBWBlcDHQQQxPEAEZq0yDi6awcLYgTRHJiPmO9K22FAzWjSBwAjTB5Jis8dpYNaM0YBpBMnDfgGtMAi8gaoZKxCZgDxwsGEi4mYRSDOLqZbJEaSQURZZT7mNGsLn5iXVpqTciIVmYcLrxDh8XpgqqSw/DLYneAEpoTYTEEnR3Jr00MiMtk4razQ0coAlZXRvE6xshNZTbjuaqpnlCXaMFiHdEHcRtiO4M00Mtie4FGEfguVliwuDwWUJKdCTlBVNcrhdigEzulWBcTQAl4ugjywnBVjA3KRcmNVkFhjIz84eQO5MLkS2/kA4sMtQK0oJ0oimmVWjFWAxgJ3GWAcFWrWAg0XTrkwWYKOEMSB5eMdsQiTj2fq1BaK0CKm388KTrY8po4nJFJiBqMEzZe9Ni12fKmC2eCa7ICsQuklCgdqKtRcPtcm1g4QogRNmR4DZmA6NWwX44GY582wRwhfsO0VhZhDZHpBNAG5D98gqHqrMuZ2Vm9721qxrYZVCoRxKgrem2BACpJAZN6zIeeaK0SkLpS22sEIDYTKreKOX0IrAFBtqbpJuZrJ7p7LCgt8xVo6gQ7PO7EtbH511NIOLJnzwQtrsQpNuNxhN8fOR3V1hezZ9pTRTwtLjdtMV5taoXdrawg5jikkzTRtrWdVtOGYHNUkDJ+xSNFu+zZayO5cyMWSbgt0V7XglbF2yFQz6YNZDmi0qbj2yHQKzb0vrT1ZJxQO7ULL+kcpCY3ad0Y639pdYlgdhsmu2AJrNCL9muDjPrDfa7ARWi6woMgkFJjvcipdnvsKaMatO8HFhRctN8pmdjRp1x3aPMJZYe5CE/24RZjcXWcrALag+vNaZ8kV7O6CZgkAh/755a/ftjc/yxcvbr//m8af/nHmytlK7p/XqvT8/9seC9UiR7z7/x/YXD562dn/fWL+6+sc7f6rcW5itzf72xlTr8mQ6US9NLUzKmd8WpvTUxLnLr/GJs+dEEARj43Lkda7ksDp37jItnh15LT9aPCfZ2IXRs/mx0TGf8hE/l8+NMjqUO3c2X/Byo3Ay9M6OjHgjhI66uRxlI0P5YUVy1Mnlhoib93P2N8vQ8LA3VHDHfC+fy1NCmMdcmst5/pA37OQ8OAznmDmZwxlv2B4n2XDeJ74PN3Bw9Yjj+n72LwJwkvSdvM/gROg4MMKBk+oQcXKu4+Udz/FILu84ZAiOyg6c9QkZ6pwrGfR14KwMXjmuQ5zsGAxNxBygoQmGOaan6UXyBC6O75l2H6w69rV9CX1Ns3HGsY92rNP+p4as1XhsumR/uTMj2zZcO8QcbR3X7bQMwbHatpvuZlLfsROZmVx7sdasg+bDfnodcz3c9it76X8Px2vHbc/nZH9MzCwRZxCbkczN7Nt1jiVLiAm3E5nTtmin6zwZc1ncjtt1qc+s223qTnawk+sORup0zXXidhg5FInXmd1pZ3Gwg3twqiO9O+yQ20k17X/be8rIJOA4R+TY9vcOPnt9HUnmm9sZ7PZbacdB+rw96K47EATt14bb7wJx+wcfWWn3qGQch+sc4U+f8+6zbBNnMGHu4QnIQClOEcEzojmm7q5zsjnXOVKtgyLtdSIH4+xTnXvStK7z7CKcukbHO3hUusnJU3ZLQU/hjHvU6jupi3vKGN0XCN89NgWndMZ5oYXxsiVzn7vDCwvjezXxvdr5oeyd0q77wj64z+3+DxXi9xOB8+N496NP+pLRuy/07hnGqfO/hHv65uet7uv2s1Ao2Ouvfve/lRgEQRAEQRAEQZCXwPzV6Je/zL/66qu5X+R+4fv+z+Hb8+D7Zx5AfgZk/3sgeYW8MoD7iuu2Pw5y5oz9zL7O2J/epXsdxGn/dD4PvIAP+Oq9cOxz1t6+dQb7tW/NU/batttrH2eOSc2Z7y3JZ1BnCIIgCIIgCPJT4C/pxK8LwwyOPz4cerITTucMc8Z120cNBEEQBEEQBEGQ/wN+hSlAEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEARBEOQnzn8BDnEKwA==
+    used_at: 0.0
+  - {name: multi_head_attention/query/kernel, shape: [128, 4, 32], used_at: 0.0}
+  - {name: multi_head_attention/query/bias, shape: [4, 32], used_at: 0.037}
+  - {name: multi_head_attention/key/kernel, shape: [128, 4, 32], used_at: 0.0}
+  - {name: multi_head_attention/key/bias, shape: [4, 32], used_at: 0.037}
+  - {name: multi_head_attention/value/kernel, shape: [128, 4, 32], used_at: 0.0}
+  - {name: multi_head_attention/value/bias, shape: [4, 32], used_at: 0.037}
+  - {name: multi_head_attention/attention_output/kernel, shape: [4, 32, 128], used_at: 0.05}
+  - {name: multi_head_attention/attention_output/bias, shape: [128], used_at: 0.05}
+  - {name: layer_normalization/gamma, shape: [128], used_at: 0.05}
+  - {name: layer_normalization/beta, shape: [128], used_at: 0.05}
+  - {name: dense_1/kernel, shape: [128, 512], used_at: 0.1}
+  - {name: dense_1/bias, shape: [512], used_at: 0.1}
+  - {name: dense/kernel, shape: [512, 128], used_at: 0.3}
+  - {name: dense/bias, shape: [128], used_at: 0.3}
+  - {name: layer_normalization_1/gamma, shape: [128], used_at: 0.3}
+  - {name: layer_normalization_1/beta, shape: [128], used_at: 0.3}
+  - {name: multi_head_attention_1/query/kernel, shape: [128, 4, 32], used_at: 0.5}
+  - {name: multi_head_attention_1/query/bias, shape: [4, 32], used_at: 0.537}
+  - {name: multi_head_attention_1/key/kernel, shape: [128, 4, 32], used_at: 0.5}
+  - {name: multi_head_attention_1/key/bias, shape: [4, 32], used_at: 0.537}
+  - {name: multi_head_attention_1/value/kernel, shape: [128, 4, 32], used_at: 0.5}
+  - {name: multi_head_attention_1/value/bias, shape: [4, 32], used_at: 0.537}
+  - {name: multi_head_attention_1/attention_output/kernel, shape: [4, 32, 128], used_at: 0.55}
+  - {name: multi_head_attention_1/attention_output/bias, shape: [128], used_at: 0.55}
+  - {name: layer_normalization_2/gamma, shape: [128], used_at: 0.55}
+  - {name: layer_normalization_2/beta, shape: [128], used_at: 0.55}
+  - {name: dense_3/kernel, shape: [128, 512], used_at: 0.6}
+  - {name: dense_3/bias, shape: [512], used_at: 0.6}
+  - {name: dense_2/kernel, shape: [512, 128], used_at: 0.8}
+  - {name: dense_2/bias, shape: [128], used_at: 0.8}
+  - {name: layer_normalization_3/gamma, shape: [128], used_at: 0.8}
+  - {name: layer_normalization_3/beta, shape: [128], used_at: 0.8}
+  - {name: dense_4/kernel, shape: [128, 4], used_at: 0.999}
+  - {name: dense_4/bias, shape: [4], used_at: 0.999}
   - {name: Variable, shape: [], dtype: int64, reads: 0, writes: 1, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}
   - {name: Variable, shape: [], dtype: int64, reads: 0, role: metric}
