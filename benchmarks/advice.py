@@ -18,8 +18,9 @@ import tempfile
 from pathlib import Path
 
 import simulator
-from benchmarks.end_to_end import PROGRAMS, capture, python_for, rate
+from benchmarks.end_to_end import PROGRAMS, capture, rate
 from benchmarks.jobs import rig
+from benchmarks.jobs.captures import python_of
 from benchmarks.rig.links import exit_on_signals
 from simulator.advice.levers import GIB_PER_CORE
 
@@ -33,8 +34,7 @@ ON_THE_RIG = {"placement", "steps_per_execution", "count", "cores", "memory"}
 
 
 def job_of(name):
-    paths = (folder / f"{name}.json" for folder in (PROGRAMS / "runs", RECORDS))
-    return json.loads(next(path for path in paths if path.exists()).read_text())["job"]
+    return json.loads((PROGRAMS / f"runs/{name}.json").read_text())["job"]
 
 
 def advice_for(job, scenario):
@@ -87,8 +87,8 @@ def record(name, folder, args):
         if earlier and earlier.exists() and "results" in (old := json.loads(earlier.read_text())):
             runs["results"] = old["results"]
         else:
-            runs["results"] = rig.measure(job, python_for(job), PROGRAMS)["results"]
-        runs["advised"] = rig.measure(changed, python_for(job), PROGRAMS, through)
+            runs["results"] = rig.measure(job, python_of(job), PROGRAMS)["results"]
+        runs["advised"] = rig.measure(changed, python_of(job), PROGRAMS, through)
         runs["action"] = action.to_dict() | {"what": action.what}
     (RECORDS / f"{name}.json").write_text(json.dumps(runs) + "\n")
 

@@ -22,6 +22,7 @@ from pathlib import Path
 
 import simulator
 from benchmarks.jobs import rig
+from benchmarks.jobs.captures import python_of
 from benchmarks.rig.links import exit_on_signals
 from simulator.model.shard import Split
 from simulator.placement.shards import make_shards
@@ -66,17 +67,12 @@ def jobs():
     return {job["name"]: job for job in every if job["mbit"]}
 
 
-def python_for(job):
-    version = job["tensorflow"].replace(".", "")
-    return sys.executable if version == "222" else os.environ[f"TF{version}_PYTHON"]
-
-
 def capture(job, config, folder):
     hosts = {kind: [f"{kind}{i}:2222" for i in range(n)] for kind, n in job["cluster"].items()}
     (cluster := folder / "cluster.json").write_text(json.dumps({"cluster": hosts}))
     words = {f"{kind}_hosts": ",".join(each) for kind, each in hosts.items()}
     words |= {"job": "worker", "index": 0, "dir": "model"}
-    program = [python_for(job), job["program"], *(each.format(**words) for each in job["args"])]
+    program = [python_of(job), job["program"], *(each.format(**words) for each in job["args"])]
     command = [sys.executable, "-m", "simulator", "capture", "--cluster", cluster, "--out", config]
     env = os.environ | rig.THREADS | {"PYTHONPATH": str(PROGRAMS.parents[1])}
     subprocess.run([*command, "--", *program], cwd=PROGRAMS, env=env, check=True)
@@ -92,11 +88,11 @@ def record(job, stages, folder):
     if "capture" in stages:
         capture(job, path.with_suffix(".yaml"), folder)
     if "own" in stages:
-        runs["own"] = rig.measure(job, python_for(job), PROGRAMS)["results"]
+        runs["own"] = rig.measure(job, python_of(job), PROGRAMS)["results"]
     if "planned" in stages:
         plan = simulator.place(scenario_of(job), "balanced")
         plan.export(module := folder / "plan.py")
-        runs["planned"] = rig.measure(job, python_for(job), PROGRAMS, [str(module)])["results"]
+        runs["planned"] = rig.measure(job, python_of(job), PROGRAMS, [str(module)])["results"]
         runs["pieces"] = pieces(plan)
     path.write_text(json.dumps(runs) + "\n")
 

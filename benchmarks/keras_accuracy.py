@@ -1,8 +1,8 @@
 """Predicted against measured worker-steps a second, on ordinary Keras programs.
 
 `python -m benchmarks.keras_accuracy` predicts each recorded job on shaped links from its program's
-stored capture. `--live [NAME ...]` takes the unshaped and shared jobs, whose time is the machine's: it
-captures each and runs it on the rig, one after the other. That needs root and an idle machine.
+stored capture. `--live [NAME ...]` takes the unshaped and shared jobs, whose time is the machine's.
+It captures each and runs it on the rig, one after the other. That needs root and an idle machine.
 """
 
 from __future__ import annotations

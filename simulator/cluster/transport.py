@@ -94,7 +94,7 @@ class Transport:
     )
     row_s: float = key(
         SECONDS,
-        "One core's time to merge a pushed row, and to update each 64 bytes of distinct rows.",
+        "One core's time to merge and update a pushed row, and again for each 128 bytes of it.",
         name="row_time",
         default=0.0,
     )

@@ -15,7 +15,7 @@ from simulator.step.memory import footprint, stored_bytes
 from strategies.interface import Memory as Memory
 
 _MIN_MAPPED_BYTES = 32 << 20  # glibc recycles smaller arrays, so they cause no page faults
-_CACHE_LINE_BYTES = 64
+_BYTES_LIKE_A_ROW = 128
 _OPS_TO_MERGE_ROWS, _OPS_OF_A_KERAS_UPDATE = 4, 10
 
 
@@ -162,8 +162,9 @@ class Usages:
             update_s *= not variable.storage.updates_on_worker
         row_s = scanned_bytes / self._transport.update_bytes_per_s
         if pushes_rows and not variable.storage:
-            lines = shard.mean_rows(True, accelerators) * variable.row_bytes / _CACHE_LINE_BYTES
-            row_s += pushes * (rows + lines) * self._transport.row_s
+            row_s += (
+                pushes * rows * (1 + variable.row_bytes / _BYTES_LIKE_A_ROW) * self._transport.row_s
+            )
         ops_s = pushes * self.ops(variable, pushes_rows) * self._transport.op_s
         return Traffic(
             id_bytes,

@@ -57,5 +57,5 @@ def test_every_answer_gives_a_frame_and_a_display():
         (simulator.size(base, ps=range(1, 4)), "ps", [1, 2, 3]),
     ]:
         assert answer.to_frame()[column].tolist() == values
-        assert "<table>" in answer._repr_html_()
+        assert "</table>" in answer._repr_html_()
         assert len(repr(answer)) < 300

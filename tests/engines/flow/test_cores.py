@@ -44,7 +44,7 @@ def test_ops_rows_and_small_tensors_are_paid_for():
     table = var("table", 10**9, 16, lookup=lookup, extra_ops=3, extra_tensors=2)
     costs = ideal_but(op_time="1 ms", row_time="10 us", request_time="10 ms")
     found = predicted([table], hardware=on_cores(1), transport=costs, shared_tensors=4)
-    ops_s, rows_s = (5 + 3) * 1e-3, 100 * (1 + 64 / 64) * 1e-5
+    ops_s, rows_s = (5 + 3) * 1e-3, 100 * (1 + 64 / 128) * 1e-5
     requests_s = (1 + 3 + 2 + 4) * 1e-2  # the start; ids, rows and gradients; the small ones
     assert found.timing.step_s == pytest.approx(ops_s + rows_s + requests_s, rel=1e-4)
 
