@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -186,9 +186,12 @@ class Trial:
         return speedup / less, speedup * more
 
     def _sends_as(self, other: Trial) -> bool:
-        """Whether every link and uplink carries the same in each step, at the same rate."""
-        ours, theirs = (each.placement.load_table.links for each in (self, other))
-        return self.workers == other.workers and ours == theirs
+        """Whether every link and uplink carries the same in each step, of the same workload."""
+        ours, theirs = (
+            (it.load_table.links, replace(it.scenario.workload, steps_per_execution=1))
+            for it in (self.placement, other.placement)
+        )
+        return ours == theirs
 
     def beats(self, baseline: Trial) -> bool:
         """Says whether its gain is sure enough to advise."""
