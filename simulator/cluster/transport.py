@@ -106,6 +106,12 @@ class Transport:
         "The most cores that one connection's requests can use at each end.",
         default=math.inf,
     )
+    quota_period_s: float = key(
+        SECONDS,
+        "A task with under one core runs at full speed until it has used its share of this time.",
+        name="quota_period",
+        default=0.0,
+    )
     allocation_bytes_per_s: float = key(
         BYTE_RATE,
         "How fast one core takes the page faults of an optimizer's large temporaries.",

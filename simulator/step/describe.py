@@ -177,8 +177,8 @@ class _Writer:
         transport = self._transport
         has_ring = self._scenario.workload.replicates and self._workers > 1
         core_s = transport.step_s + has_ring * transport.collective_s
-        steps = self._scenario.workload.steps_per_execution
-        core_s += self._has_coordinator * transport.function_s / steps  # to take the function
+        if self._has_coordinator:  # It takes the function, which is half of the work of a call.
+            core_s += transport.function_s / 2 / self._scenario.workload.steps_per_execution
         return self._add(Op(Kind.WORK, Phase.PULL, core_s=core_s))
 
     def _chief_reads(self, reads: Iterable[_Read], start: int) -> list[int]:

@@ -8,7 +8,6 @@ from typing import Literal
 
 from simulator.engines.result import Result
 from simulator.findings.studies import OneMachine
-from simulator.studies.fitting import best_cases
 from simulator.studies.trial import NOISE, Trial, trial_of, unit_of
 
 
@@ -43,6 +42,8 @@ def one_machine_is(result: Result) -> Literal["faster", "close", "slower"]:
 
 
 def _best_rates(result: Result) -> Iterator[float]:
+    from simulator.studies.fitting import best_cases  # placing starts sooner without NumPy
+
     scenario = result.placement.scenario
     scenarios = (replace(scenario, transport=each) for each in best_cases(scenario.transport))
     rows = (trial_of("", replace(result.placement, scenario=s), predicts=True) for s in scenarios)

@@ -179,7 +179,9 @@ class Pacer(Mailbox):
             if cores != NONE and core_s:
                 took_s = core_s / float(self._sharing.cores[cores])
                 self._cores_free_s[cores] = max(self._cores_free_s[cores], self._clock_s) + took_s
-                done_s = max(done_s, self._cores_free_s[cores])
+                ahead_s = self._cores_free_s[cores] - self._sharing.lead_s[cores]
+                at_top_s = self._clock_s + core_s / self._sharing.top_cores[cores]
+                done_s = float(max(done_s, ahead_s, at_top_s))
         return done_s
 
     def _drop_late_transfers(self, worker: int) -> None:

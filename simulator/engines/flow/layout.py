@@ -104,7 +104,14 @@ def lay_out(step: Step) -> Layout:
         _lanes(ops, lanes, len(workers), (wires.hops["link"] != NONE).any(axis=-1)),
         np.tile(np.array([op for lane in lanes for op in lane.ops], np.int64), (len(workers), 1)),
         records(state.PEER, sharing.peer_cores.shape, **peers),
-        records(state.CORES, len(sharing.cores), count=sharing.cores, host=sharing.host_cores),
+        records(
+            state.CORES,
+            len(sharing.cores),
+            count=sharing.cores,
+            top=sharing.top_cores,
+            lead_s=sharing.lead_s,
+            host=sharing.host_cores,
+        ),
         records(
             state.WORKER,
             len(workers),

@@ -177,13 +177,17 @@ def _occupy(run: Run, task: int, core_s: float, ready_s: float, now_s: float) ->
     The time is booked from now, so that no cores stand idle for work that is not ready yet.
     """
     cores = run.cores[task]
-    cores.free_s = max(cores.free_s, now_s) + core_s / cores.count
-    end_s: float = max(cores.free_s, ready_s + core_s / cores.count)
+    end_s: float = max(_book(cores, core_s, now_s), ready_s + core_s / cores.top)
     if cores.host != NONE:
-        shared = run.cores[cores.host]
-        shared.free_s = max(shared.free_s, now_s) + core_s / shared.count
-        end_s = max(end_s, shared.free_s)
+        end_s = max(end_s, _book(run.cores[cores.host], core_s, now_s))
     return end_s
+
+
+@compiled
+def _book(cores: Records, core_s: float, now_s: float) -> float:
+    cores.free_s = max(cores.free_s, now_s) + core_s / cores.count
+    cores.top_free_s = max(cores.top_free_s, now_s) + core_s / cores.top
+    return float(max(cores.free_s - cores.lead_s, cores.top_free_s))
 
 
 @compiled

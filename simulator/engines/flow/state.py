@@ -97,7 +97,8 @@ its `core_s` takes `alone_s`."""
 PROGRESS = _record(floats="ready_s", ints="needs")
 PEER = _record(floats="latency_s free_s", ints="cores")
 """At `free_s`, the cores of the connection have copied all that they were given."""
-CORES = _record(floats="count free_s", ints="host")
+CORES = _record(floats="count free_s top top_free_s lead_s", ints="host")
+"""When the work so far ends on `count` cores, and on `top`, as in `Sharing`."""
 WORKER = _record(floats="compute_cores start_s", ints="task template step")
 FINISHED = _record(floats="end_s", ints="worker op")
 TIMER = _record(floats="due_s", ints="owner")

@@ -69,7 +69,7 @@ def test_the_async_range_holds_most_runs_of_other_seeds():
 def test_the_range_is_wider_with_a_sentence_beyond_what_was_checked():
     def width_and_sentence(workers, network):
         hardware = {"default": {"network": network}}
-        result = predicted([30], workers, transport="grpc", hardware=hardware)
+        result = predicted([30], workers, transport="grpc_bbr", hardware=hardware)
         low, high = result.details.worker_steps_per_s_range
         return high / low, "".join(line for line in result.assumptions if "checked only" in line)
 

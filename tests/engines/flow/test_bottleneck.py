@@ -25,7 +25,7 @@ def timing(scenario, relief=None, **short):
     [
         (FILES / "one_connection.yaml", {}, ["connection_rate"], 1.85),
         (FILES / "not_the_cpu.yaml", {}, ["worker_link"], 1.2),
-        (FILES / "not_the_jitter.yaml", {}, ["compute"], 1.3),
+        (FILES / "not_the_jitter.yaml", {}, ["compute"], 1.2),
         (FILES / "tied_with_uplink.yaml", {}, ["ps_link", "uplink"], 1.6),
         (FILES / "faster_link_is_slower.yaml", {}, ["ps_cpu"], 1.5),
         (ROOT / "configs/all_reduce_or_ps.yaml", {}, ["ps_link"], 1.3),
