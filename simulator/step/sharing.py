@@ -67,8 +67,8 @@ class Sharing:
         self.peer_cores = np.where(np.equal(peers, COORDINATOR), coordinator, tasks)
         """Likewise, the cores that do the peer's work."""
         self.cores = np.array([each.capacity for each in topology.cores], float)
-        self.lead_s = transport.quota_period_s / 2 * (1 - self.cores).clip(0)
-        """How far a part of a core runs ahead of its quota: work finds half of a period left."""
+        self.lead_s = transport.quota_period_s * (1 - self.cores).clip(0)
+        """How far a part of a core can run ahead of its quota, at the speed of a whole one."""
         self.top_cores = np.where(self.lead_s > 0, 1, self.cores)
         self.host_cores = np.full(len(self.cores), NONE)
         """By set of cores, the host's set that must also do its work."""

@@ -28,8 +28,9 @@ NOISE = 0.05
 TIE = 0.01
 MAX_LOCAL_LEAD = 2
 """A worker on a ps's host counts for at most this many times the median worker's steps."""
-_SHARED_ERROR = 0.8
-"""The correlation of the hardware's errors in two predictions of one model: a judgement."""
+_SHARED_ERROR, _SHARED_ON_OTHER_CORES = 0.8, 0.4
+"""The correlation of the hardware's errors in two predictions of one model. The first is a
+judgement, and the second is from benchmarks/advice.py."""
 _MAX_OWN_ERROR = 0.2
 """A wider range is for unchecked hardware, which is the same in both predictions."""
 _REPEAT_ERROR = 0.08
@@ -177,13 +178,18 @@ class Trial:
             shared = max(theirs.slower**2 - theirs.faster**2, 0)
             least = min(ours.slower, ours.faster)
             ours = ours._replace(slower=math.sqrt(max(ours.slower**2 - shared, least**2)))
-        left = 2 * (1 - _SHARED_ERROR) * min(ours.common * theirs.common, _MAX_OWN_ERROR**2)
+        shared = _SHARED_ERROR if self._cores == baseline._cores else _SHARED_ON_OTHER_CORES
+        left = 2 * (1 - shared) * min(ours.common * theirs.common, _MAX_OWN_ERROR**2)
         common = math.sqrt(left + (ours.common - theirs.common) ** 2)
         less, more = (
             max(math.exp(math.hypot(common, *own)), 1 + NOISE)
             for own in ((ours.slower, theirs.faster), (ours.faster, theirs.slower))
         )
         return speedup / less, speedup * more
+
+    @property
+    def _cores(self) -> list[float | None]:
+        return [task.hardware.cores for task in self.placement.scenario.cluster.tasks]
 
     def _sends_as(self, other: Trial) -> bool:
         """Whether every link and uplink carries the same in each step, of the same workload."""

@@ -99,7 +99,8 @@ def test_tables_are_split_for_a_low_peak_at_the_same_step(rules):
 def test_the_shipped_dlrm_leaves_every_ps_room():
     planned = simulator.place(simulator.load(ROOT / "configs/dlrm_terabyte.yaml"))
     assert planned.imbalance["stored"] < 1.05
-    assert peak_bytes(planned) < 57 << 30  # an even share of the tables, five times over, is 56 GiB
+    # An even share of the tables, five times over, is 56 GiB, and the planner allows 2% more.
+    assert peak_bytes(planned) < 1.02 * (56 << 30)
 
 
 def test_it_plans_with_temporaries_and_what_is_reserved():

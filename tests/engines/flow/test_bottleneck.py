@@ -23,9 +23,9 @@ def timing(scenario, relief=None, **short):
 @pytest.mark.parametrize(
     "path, changes, codes, min_gain",
     [
-        (FILES / "one_connection.yaml", {}, ["connection_rate"], 1.85),
+        (FILES / "one_connection.yaml", {}, ["connection_rate"], 1.8),
         (FILES / "not_the_cpu.yaml", {}, ["worker_link"], 1.2),
-        (FILES / "not_the_jitter.yaml", {}, ["compute"], 1.2),
+        (FILES / "not_the_jitter.yaml", {}, ["ps_cpu"], 1.2),
         (FILES / "tied_with_uplink.yaml", {}, ["ps_link", "uplink"], 1.6),
         (FILES / "faster_link_is_slower.yaml", {}, ["ps_cpu"], 1.5),
         (ROOT / "configs/all_reduce_or_ps.yaml", {}, ["ps_link"], 1.3),

@@ -39,6 +39,16 @@ def test_a_connection_uses_only_so_many_cores(servers, expected_s):
     assert found.timing.bottleneck.code == "requests"
 
 
+@pytest.mark.parametrize(
+    "period_ms, compute_s, expected_s", [(0, 10, 14), (8000, 10, 11), (8000, 0, 4)]
+)
+def test_a_part_of_a_core_bursts_within_its_quota(period_ms, compute_s, expected_s):
+    """The update takes a whole core 1 s. A quarter of one can do that at once, but not often."""
+    transport = ideal_but(update_rate="1 MB/s", quota_period=f"{period_ms} ms")
+    found_s = step_s([1], hardware=on_cores(0.25), transport=transport, compute=compute_s)
+    assert found_s == pytest.approx(expected_s)
+
+
 def test_ops_rows_and_small_tensors_are_paid_for():
     lookup = {"ids": 100, "dedup": True}
     table = var("table", 10**9, 16, lookup=lookup, extra_ops=3, extra_tensors=2)
