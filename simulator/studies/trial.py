@@ -188,8 +188,10 @@ class Trial:
         return speedup / less, speedup * more
 
     @property
-    def _cores(self) -> list[float | None]:
-        return [task.hardware.cores for task in self.placement.scenario.cluster.tasks]
+    def _cores(self) -> list[float]:
+        """Of the tasks that declare them."""
+        tasks = self.placement.scenario.cluster.tasks
+        return [task.hardware.cores for task in tasks if task.hardware.cores]
 
     def _sends_as(self, other: Trial) -> bool:
         """Whether every link and uplink carries the same in each step, of the same workload."""

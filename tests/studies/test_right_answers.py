@@ -48,9 +48,9 @@ def test_a_job_that_is_faster_on_one_machine_is_told_not_to_distribute():
     given = case("slower_than_one_machine")
     sizing = simulator.size(given, ps=[1, 2, 8], workers=[2, 8], strategy="balanced")
     assert sizing.recommendation.startswith("Do not distribute")
-    # 32 examples take 200 ms of compute, 20 ms to update 100 MB, and 1 ms to start.
-    assert "145 examples/s" in sizing.recommendation
-    assert "145 examples/s" in simulator.compare(given).recommendation
+    # 32 examples take 200 ms of compute, 20 ms to update 100 MB, and 1.6 ms to start.
+    assert "144 examples/s" in sizing.recommendation
+    assert "144 examples/s" in simulator.compare(given).recommendation
 
 
 @pytest.mark.parametrize(
