@@ -33,7 +33,7 @@ def with_costs(scenario: Scenario, recording: Recording, graph: StepGraph) -> Sc
 def _with_counted_work(scenario: Scenario, recording: Recording, graph: StepGraph) -> Scenario:
     """Adds whatever the step has beyond what a config would imply by itself."""
     ops, tensors, shared = _work_by_variable(graph)
-    usages, variables = Usages(scenario), []
+    usages, variables, listed = Usages(scenario), [], list(scenario.model.listed)
     for index, (spec, seen) in enumerate(
         zip(scenario.model.variables, recording.variables, strict=True)
     ):
@@ -42,11 +42,13 @@ def _with_counted_work(scenario: Scenario, recording: Recording, graph: StepGrap
         usual_tensors = usages.traffic(whole_shard(spec, spec.name, index)).tensors
         extra = ops[index] / shards - usual_ops, tensors[index] / shards - usual_tensors
         extra_ops, extra_tensors = (max(0, round(each)) * bool(access.pushes) for each in extra)
-        counted = replace(spec, extra_ops=extra_ops, extra_tensors=extra_tensors)
-        variables.append(replace(counted, chief_reads=seen.chief_reads))
+        counts: dict[str, Any] = {"extra_ops": extra_ops, "extra_tensors": extra_tensors}
+        counts["chief_reads"] = seen.chief_reads
+        variables.append(replace(spec, **counts))
+        listed[index] = replace(listed[index], **counts)
     return replace(
         scenario,
-        model=replace(scenario.model, variables=tuple(variables)),
+        model=replace(scenario.model, variables=tuple(variables), listed=tuple(listed)),
         workload=replace(scenario.workload, shared_tensors=shared),
     )
 

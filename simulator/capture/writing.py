@@ -31,6 +31,8 @@ def config_text(scenario: Scenario, program: str) -> str:
     config["workload"] = {
         key: each for key, each in workload.items() if key not in _SIMULATION_KEYS
     }
+    if isinstance(transport := config["transport"], dict):
+        transport |= {k: format_seconds(v) for k, v in transport.items() if k.endswith("_time")}
     head = _comment(f"Captured from {program}.")
     cluster = scenario.cluster  # the config no longer names its file, so later reports lack these
     notes = *scenario.model.warnings, *cluster.file_warnings, *cluster.assumptions

@@ -56,6 +56,16 @@ def test_only_fit_reads_a_variable_for_each_function():
     assert reads == [1, 2, 0]  # as tf_keras's `DataHandler.steps` and `make_train_function` do
 
 
+@pytest.mark.parametrize("name", ["ranking_fit-slow_chief_1", "hashed_estimator-hot_ps"])
+def test_the_written_config_has_all_that_was_counted(name, tmp_path):
+    scenario = analyse(recorded(name))
+    (tmp_path / "job.yaml").write_text(config_text(scenario, "train.py"))
+    loaded = simulator.load(tmp_path / "job.yaml")
+    assert any(each.chief_reads or each.extra_tensors for each in loaded.model.variables)
+    ours, theirs = (simulator.place(each).load_table.cores for each in (loaded, scenario))
+    assert [each.busy_s for each in ours] == pytest.approx([e.busy_s for e in theirs], rel=0.01)
+
+
 def test_a_machine_that_is_twice_as_slow_costs_twice_as_much(tmp_path):
     recording = recorded("ranking_fit-slow_chief_1")
     times = recording.step.times
