@@ -267,12 +267,15 @@ class Climber:
 
     @staticmethod
     def _plan_key(choice: Choice) -> Hashable:
-        """Planning takes longer than a short simulation, and other levers barely move a plan."""
+        """Planning takes longer than a short simulation, and other levers barely move a plan.
+
+        Less memory keeps the plan, so that a luckier one cannot pass for the cut's own gain.
+        """
         return (
             choice.balanced,
             choice.ps,
             choice.spread,
             choice.moved,
-            choice.ps_memory,
+            max(choice.ps_memory, 1),
             choice.edits,
         )

@@ -14,7 +14,6 @@ from simulator.capture.reading import read_recording
 from simulator.capture.writing import config_text
 from simulator.standalone.step_graph import StepGraph
 
-
 row_of = cache(quotas.row_of)
 
 
