@@ -33,8 +33,6 @@ _SHARED_ERROR, _SHARED_ON_OTHER_CORES = 0.8, 0.4
 judgement, and the second is from benchmarks/advice.py."""
 _MAX_OWN_ERROR = 0.2
 """A wider range is for unchecked hardware, which is the same in both predictions."""
-_REPEAT_ERROR = 0.08
-"""Nine in ten repeats of one async job are within this of each other."""
 _UNEVEN_PACE = 1.25
 
 Progress = Callable[[str], None]
@@ -170,9 +168,8 @@ class Trial:
         """Returns the likely range of its gain. Most of the hardware's error cancels."""
         ours, theirs = (row.details.errors if row.details else Errors() for row in (self, baseline))
         speedup = baseline.slowness / self.slowness if self.slowness else 1
-        if self._sends_as(baseline):  # Then the links' errors cancel too.
-            slower, faster = (abs(a - b) for a, b in zip(ours[:2], theirs[:2], strict=True))
-            either = max(slower, faster, _REPEAT_ERROR * (ours.slower > 0))
+        if self._sends_as(baseline):  # They differ as two runs of one job do.
+            either = max(ours.faster, theirs.faster)
             ours, theirs = Errors(either, either, ours.common), Errors(common=theirs.common)
         elif speedup > 1:  # Its workers fall into step only where the slower row's would too.
             shared = max(theirs.slower**2 - theirs.faster**2, 0)
