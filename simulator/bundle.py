@@ -6,7 +6,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 STANDALONE = Path(__file__).with_name("standalone")
@@ -101,6 +101,12 @@ def _import_lines(imports: set[tuple[str | None, str]]) -> str:
 
 def _parse(path: Path, values: Mapping[str, str]) -> _Module:
     source = path.read_text(encoding="utf-8")
+    return _parsed(source, tuple(each for each in values.items() if each[0] in source))
+
+
+@lru_cache(maxsize=128)
+def _parsed(source: str, replaced: tuple[tuple[str, str], ...]) -> _Module:
+    values = dict(replaced)
     lines, module, start = source.split("\n"), _Module(), 0
     for node in ast.parse(source).body:
         text, start = "\n".join(lines[start : node.end_lineno]).strip("\n"), node.end_lineno or 0

@@ -74,7 +74,8 @@ def test_init_writes_a_working_config_and_never_replaces_one(tmp_path):
 def test_a_saved_plan_is_a_config_and_tells_what_moves(tmp_path):
     plan, balanced = (
         tmp_path / "plan.yaml",
-        ("--strategy", "balanced", "--set", "cluster.worker=32"),
+        # Under `grpc`, a 17th ps gains too little to be worth a move.
+        ("--strategy", "balanced", "--set", "cluster.worker=32", "--set", "transport=ideal"),
     )
     first = placesim_json("place", RESNET, *balanced, "--set", "cluster.ps=16", "--save", plan)
     assert placesim_json("place", plan)["variables"] == first["variables"]
